@@ -8,6 +8,8 @@ from stratus.agents.undo import Confirm, Undoer
 from stratus.oracles.reading import Symptom
 from stratus.tools.errors import Refused
 
+PAUSE = 3.0  # alerts move slowly, and each reading sends the app requests
+
 
 class Aftercare:
     def __init__(self, context: Context, undoer: Undoer, confirm: Confirm) -> None:
@@ -24,7 +26,7 @@ class Aftercare:
         firing = [symptom for symptom in awaited if symptom.oracle == "alerts"]
         keys, started = {symptom.key for symptom in firing}, watch.clock()
         self._context.recorder.record("watching", "Watching the alerts, which lag behind the other oracles.")
-        for readings in watch.readings(max(settings.alert_watch, settings.alert_wait if keys else 0)):
+        for readings in watch.readings(max(settings.alert_watch, settings.alert_wait if keys else 0), PAUSE):
             alerts = next((r for r in readings if r.oracle == "alerts" and r.state == "read"), None)
             if alerts is None:
                 continue

@@ -133,9 +133,9 @@ class Detector:
         while True:
             sample = Sample(watch.observe().readings)
             if any(symptom.oracle == "requests" for symptom in sample.symptoms.values()):
-                sample += watch.sample().readings if sample.is_flaky else [watch.panel.probe()]
+                sample += watch.sample(self._is_beyond_doubt).readings if sample.is_flaky else [watch.panel.probe()]
             elif seen or (wait_if_well and any(s.oracle == "alerts" and not s.pending for s in watch.last.symptoms)):
-                sample = watch.sample()  # a few requests can miss a fault that fails only some
+                sample = watch.sample(self._is_beyond_doubt)  # a few requests can miss a fault that fails only some
             incident = select(watch.last, self._present(sample))
             moving = [s for s in watch.last.symptoms if s.pending and s.oracle == "health"]
             if incident.symptoms or not wait_if_well:
@@ -147,6 +147,11 @@ class Detector:
                 return incident
             seen = bool(incident.symptoms) and not moving
             watch.sleep(watch.settings.interval)
+
+    def _is_beyond_doubt(self, sample: Sample) -> bool:
+        """Whether requests fail more than is tolerated. How much more matters only just before a write."""
+        failing = (symptom for symptom in sample.symptoms.values() if symptom.oracle == "requests")
+        return any(sample.level(each).surely_exceeds(self._context.settings.tolerated_failures) for each in failing)
 
     def _present(self, sample: Sample) -> list[Symptom]:
         """Requests first, with their sizes taken over the whole sample."""

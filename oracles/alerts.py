@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from stratus.oracles.labels import about, lasting, namespaces
@@ -28,15 +27,13 @@ class Alerts:
         self._prometheus = prometheus
         self._alertmanager = alertmanager
         self._was_read = False
-        self._raised: set[str] = set()  # the rules that have had an alert for the namespace
 
-    def read(self, snapshot: Snapshot, *, conditions: bool = False) -> Reading:
-        """With `conditions`, an alert is a symptom exactly while its expression holds, whatever its `for`."""
+    def read(self, snapshot: Snapshot) -> Reading:
         if not self._prometheus and not self._alertmanager:
             return Reading(oracle=self.name, state="not_covered", note="No Prometheus or Alertmanager is configured.")
         try:
             rules = self._prometheus.rules() if self._prometheus else []
-            alerts = [alert for rule in rules for alert in self._of_rule(rule, snapshot.namespace, conditions)]
+            alerts = [a for rule in rules for a in rule.alerts if self._counts(a, snapshot.namespace, rule.query)]
             if self._alertmanager:
                 known = {rule.name for rule in rules}  # Prometheus has the fresher word on its own rules
                 others = [alert for alert in self._alertmanager.alerts() if alert.name not in known]
@@ -57,15 +54,6 @@ class Alerts:
             note=f"These rules fail to evaluate: {', '.join(broken)}." if broken else "",
         )
 
-    def _of_rule(self, rule: Rule, namespace: str, conditions: bool) -> list[Alert]:
-        alerts = [alert for alert in rule.alerts if self._counts(alert, namespace, rule.query)]
-        if alerts:
-            self._raised.add(_identity(rule))
-        if not conditions or not self._prometheus or _identity(rule) not in self._raised:
-            return alerts  # evaluating every rule of a large cluster would not be cheap
-        holding = [_alert_for(rule, sample.labels) for sample in self._prometheus.query(rule.query)]
-        return [alert for alert in holding if self._counts(alert, namespace, rule.query)]
-
     def _counts(self, alert: Alert, namespace: str, query: str = "") -> bool:
         if self._ignored(alert.name) or alert.labels.get("severity") == "none":
             return False
@@ -82,16 +70,6 @@ class Alerts:
 def _identity(rule: Rule) -> str:
     """With the expression in it, a rule that is edited vanishes like one that is deleted."""
     return f"{rule.name}@{hashlib.sha256(rule.query.encode()).hexdigest()[:6]}"
-
-
-def _alert_for(rule: Rule, series: dict[str, str]) -> Alert:
-    """The alert that a series of the rule's expression stands for. Only Prometheus can fill in templated labels."""
-    own = {key: value for key, value in series.items() if key not in ("__name__", "alertname", *rule.labels)}
-    if active := next((alert for alert in rule.alerts if own.items() <= alert.labels.items()), None):
-        return replace(active, pending=False)
-    return Alert(
-        own | {key: value for key, value in rule.labels.items() if "{{" not in value} | {"alertname": rule.name}
-    )
 
 
 def _symptoms(alerts: Iterable[Alert], snapshot: Snapshot) -> tuple[Symptom, ...]:

@@ -89,10 +89,6 @@ class Panel:
             return self._requests.read(self._last.snapshot, self._last.graph)
         return self._requests.read(Snapshot.take(self._reader, self._namespace, PANEL_KINDS))  # derived ones move
 
-    def alert_conditions(self) -> Reading:
-        """The alerts whose expression holds right now, among the rules that this panel has seen raise one."""
-        return self._alerts.read((self._last or self.observe()).snapshot, conditions=True)
-
     def _check_objectives(self, prometheus: Prometheus) -> None:
         for objective in self._settings.objectives:
             try:

@@ -51,16 +51,16 @@ class Watch:
         self.on_reading(self.last)
         return self.last
 
-    def sample(self) -> Sample:
-        """The present, with enough requests to know how much they vary."""
+    def sample(self, will_do: Callable[[Sample], bool] = lambda _: False) -> Sample:
+        """The present, with enough requests to know how much they vary, or until fewer `will_do`."""
         sample, started = Sample(self.observe().readings), self.clock()
-        while _is_thin(sample):
+        while _is_thin(sample) and not will_do(sample):
             if self.clock() - started > _sampling_time(sample):
                 break
             sample += [self.panel.probe()]
         return sample
 
-    def readings(self, timeout: float) -> Iterator[tuple[Reading, ...]]:
+    def readings(self, timeout: float, least_pause: float = 0) -> Iterator[tuple[Reading, ...]]:
         """At least one set of readings, and more until the time is up. A lost cluster reads as unknown."""
         deadline = self.clock() + timeout
         while True:
@@ -70,7 +70,7 @@ class Watch:
                 yield (Reading(oracle="health", state="unknown", note=error.message),)
             if self.clock() >= deadline:
                 return
-            self.sleep(self.settings.interval)
+            self.sleep(max(self.settings.interval, min(least_pause, deadline - self.clock())))
 
     def settle(
         self,

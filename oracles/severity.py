@@ -33,6 +33,11 @@ class Level:
     def is_flaky(self) -> bool:
         return bool(self.trials) and 0 < self.mean < 1
 
+    def surely_exceeds(self, share: float) -> bool:
+        """Whether so many requests failed that it is beyond chance for a probe that fails only this share."""
+        failures = range(round(self.mean * self.trials), self.trials + 1)
+        return sum(math.comb(self.trials, n) * share**n * (1 - share) ** (self.trials - n) for n in failures) < CHANCE
+
     def is_below(self, other: "Level") -> bool:
         """Lower, beyond the variation that either has shown."""
         if not (self.sizes and other.sizes):

@@ -27,7 +27,7 @@ def watch(script, before=(), cured=(), awaited=(), answer=False):
     settings = AgentSettings(settle={"alert_watch": 2})
     ticks = iter(range(100))
     oracles = SimpleNamespace(
-        last=SimpleNamespace(readings=readings[0]), readings=lambda _: readings, clock=lambda: next(ticks)
+        last=SimpleNamespace(readings=readings[0]), readings=lambda *_: readings, clock=lambda: next(ticks)
     )
     context = SimpleNamespace(watch=oracles, settings=settings, recorder=Recorder(None, "n"))
     undoer = SimpleNamespace(take_back=lambda identifier, *_, **__: [identifier])

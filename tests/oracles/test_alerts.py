@@ -19,9 +19,9 @@ def read(web, web_reader):
     settings = OracleSettings(ignore_alerts=("Noisy*",))
     oracle = Alerts(settings, Prometheus(Http(web_reader, "app"), Endpoint(url=web.url)), None)
 
-    def read(*rules, **options):
+    def read(*rules):
         web.answer("/api/v1/rules", {"data": {"groups": [{"rules": rules}]}})
-        return oracle.read(APP, **options)
+        return oracle.read(APP)
 
     return read
 
@@ -67,13 +67,6 @@ def test_no_rules_is_not_covered_and_a_lost_server_is_unknown(read, web):
     assert read().state == "not_covered"
     web.stop()
     assert read().state == "unknown"
-
-
-def test_a_firing_alert_whose_expression_no_longer_holds_has_no_condition(read, web):
-    firing = rule({"namespace": "app", "service": "web"}, {"namespace": "app", "service": "db"})
-    series = {"metric": {"__name__": "x", "namespace": "app", "service": "db"}, "value": [0, "1"]}
-    web.answer("/api/v1/query", {"data": {"result": [series]}})
-    assert [symptom.subject for symptom in read(firing, conditions=True).symptoms] == ["Bad{service=db}"]
 
 
 def test_a_silenced_alert_still_counts(web, web_reader):

@@ -39,7 +39,6 @@ def test_the_oracles_see_real_faults_and_nothing_in_a_healthy_shop(shop, kubectl
     expected = ["health:Deployment/stock", "health:Service/stock", "health:Deployment/checkout", "alerts:HighErrorRate"]
     broken = until(panel, [*expected, f"requests:{shop.probes[0]}"])
     assert all(symptom.about for symptom in broken.symptoms)
-    assert panel.alert_conditions().symptoms
     assert panel.probe().symptoms
 
 
