@@ -15,6 +15,7 @@ from stratus.tools.errors import StratusError
 from stratus.tools.model import Model, Seconds
 
 VERSION = 1
+_FILE_FLAGS = ("-f", "--filename", "-k", "--kustomize", "--patch-file")
 _ELSEWHERE = re.compile(r"-[nAs].*|--(namespace|all-namespaces|context|cluster|kubeconfig|server)(=.*)?")
 
 
@@ -49,15 +50,13 @@ class _Injection(Step):
             raise ValueError(f"{self.fault!r} is no kind of fault; `stratus bench itbench --list` has them")
         if not self.name and self.fault not in ("kubectl", "pause-execution", "redeployed-without-volumes"):
             raise ValueError(f"{self.fault} needs the `name` of its target")
-        own = self.command[: self.command.index("--")] if "--" in self.command else self.command
-        if word := next(filter(_ELSEWHERE.fullmatch, own), None):
+        if word := next(filter(_ELSEWHERE.fullmatch, _own_words(self.command)), None):
             raise ValueError(f"leave out {word}: commands run in the scenario's own namespace on the lab")
         return self
 
 
-class _File(Model):
-    version: int
-    name: str = Field(pattern=r"^\w[\w.-]{0,99}$")
+class _Case(Model):
+    name: str = Field("", pattern=r"^\w[\w.-]{0,99}$")
     description: str = ""
     app: str = ""
     manifests: tuple[Path, ...] = ()
@@ -68,14 +67,28 @@ class _File(Model):
     culprits: tuple[str, ...] = ()
     recheck: Seconds = Field(20, le=3600)
 
+
+class _File(_Case):
+    version: int
+    scenarios: tuple[_Case, ...] = ()
+
+    @property
+    def cases(self) -> list[_Case]:
+        """Each scenario, with the file's own keys as its defaults."""
+        own = [{key: getattr(each, key) for key in each.model_fields_set} for each in self.scenarios]
+        return [self.model_copy(update=each) for each in own] or [self]
+
     @model_validator(mode="after")
-    def _has_one_app(self) -> Self:
-        if bool(self.app) == bool(self.manifests):
+    def _is_complete(self) -> Self:
+        names = [case.name for case in self.cases]
+        if not all(names) or len(set(names)) < len(names):
+            raise ValueError("give each scenario a `name` of its own")
+        if any(bool(case.app) == bool(case.manifests) for case in self.cases):
             raise ValueError("give either `app` or `manifests`")
         return self
 
 
-def read(path: Path) -> Scenario:
+def read(path: Path) -> list[Scenario]:
     document = files.read_document(path)
     content = document.data if isinstance(document.data, dict) else {}
     if str(content.get("apiVersion")).startswith("itbench.io/"):
@@ -83,23 +96,44 @@ def read(path: Path) -> Scenario:
     if str(content.get("version", VERSION)) != str(VERSION):
         problem = f"{document.where(['version'])}: this Stratus reads only version {VERSION} of the scenario format."
         raise StratusError(problem, "Correct the number, or upgrade Stratus.")
-    file, folder = document.validate(_File), path.resolve().parent
+    return [_scenario(case, path) for case in document.validate(_File).cases]
+
+
+def _scenario(case: _Case, path: Path) -> Scenario:
+    folder = path.resolve().parent
     source = AppSource(
-        topology=str(folder / file.app) if (folder / file.app).is_file() else file.app,
-        manifests=tuple(folder / each for each in file.manifests),
-        requests=file.requests,
-        history=file.history,
-        alerts=file.alerts,
+        topology=str(folder / case.app) if (folder / case.app).is_file() else case.app,
+        manifests=tuple(folder / each for each in case.manifests),
+        requests=case.requests,
+        history=case.history,
+        alerts=case.alerts,
     )
     if not App.of(source, "any").requests:
         raise StratusError(f"{path}: the grader has no request to send.", "List some under `requests`.")
     return Scenario(
         suite="file",
-        id=file.name,
-        title=file.description or file.name,
+        id=case.name,
+        title=case.description or case.name,
         app=source,
-        steps=tuple(Step(**dict(each)) for each in file.inject),
-        group="objects" if file.inject else "healthy",
-        culprits=file.culprits,
-        recheck=file.recheck,
+        steps=tuple(Step(**dict(each) | {"command": _anchored(each.command, folder)}) for each in case.inject),
+        group="objects" if case.inject else "healthy",
+        culprits=case.culprits,
+        recheck=case.recheck,
     )
+
+
+def _anchored(command: tuple[str, ...], folder: Path) -> tuple[str, ...]:
+    """The files that kubectl is to read lie beside the scenario, wherever the benchmark is started."""
+    own, words = _own_words(command), []
+    for before, word in zip(("", *own), own, strict=False):
+        flag, equals, value = word.partition("=")
+        if before in _FILE_FLAGS:
+            words.append(str(folder / word))
+        else:
+            words.append(f"{flag}={folder / value}" if equals and flag in _FILE_FLAGS else word)
+    return (*words, *command[len(own) :])
+
+
+def _own_words(command: tuple[str, ...]) -> tuple[str, ...]:
+    """Those for kubectl itself, and not for a program that it runs."""
+    return command[: command.index("--")] if "--" in command else command

@@ -109,7 +109,7 @@ def _replay(
 
 app.command("aiopslab", help="AIOpsLab's mitigation problems, and its healthy apps.")(_replay)
 app.command("itbench", help="ITBench's scenarios at PATH, or else one for each supported kind of fault.")(_replay)
-app.command("file", help="The scenario in the file at PATH.")(_replay)
+app.command("file", help="The scenarios in the file at PATH.")(_replay)
 app.command()(bench_recovery.recovery)
 
 
@@ -125,7 +125,7 @@ def _read(suite: str | None, path: Path | None) -> "list[Scenario]":
     if suite == "itbench":
         return itbench.read(path) if path else itbench.built_in()
     if suite == "file" and path:
-        return [own.read(path)]
+        return own.read(path)
     if suite == "aiopslab" and not path:
         return aiopslab.problems()
     raise StratusError(f"`stratus bench {suite}` {'takes no' if path else 'needs a'} PATH.", "See its --help.")

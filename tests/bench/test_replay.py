@@ -46,7 +46,7 @@ def scenario_file(tmp_path: Path) -> Path:
 
 
 def test_doing_nothing_and_deleting_fail_and_restoring_leaves_no_history(lab: Lab, scenario_file: Path) -> None:
-    scenario, conditions = own.read(scenario_file), Conditions(agent="controls")
+    scenario, conditions = own.read(scenario_file)[0], Conditions(agent="controls")
     stage = Stage(lab, scenario.app, conditions)
     try:
         stage.open()

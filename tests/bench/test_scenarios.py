@@ -95,10 +95,21 @@ def test_built_in_scenarios_cover_each_kind_and_aim_at_objects_that_exist() -> N
 
 
 def test_a_user_s_scenario_mixes_commands_and_injectors(tmp_path: Path) -> None:
-    assert own.read(written(tmp_path, OURS)).steps == (
+    assert own.read(written(tmp_path, OURS))[0].steps == (
         Step(fault="kubectl", command=("set", "env", "deploy/checkout", "PAYMENT_TIMEOUT_MS=2")),
         Step(fault="scaled-to-zero-kubernetes-workload", name="stock"),
     )
+
+
+def test_scenarios_share_a_file_s_keys_and_find_their_files_beside_it(tmp_path: Path) -> None:
+    more = "scenarios: [{name: a}, {name: b, inject: [kubectl apply -f b.yaml, kubectl exec p -- tail -f log]}]"
+    first, second = own.read(written(tmp_path, f"{OURS}{more}"))
+    assert (first.id, len(first.steps), second.id, second.app) == ("a", 2, "b", first.app)
+    assert [step.command[-1] for step in second.steps] == [str(tmp_path / "b.yaml"), "log"]
+
+
+def test_the_scenarios_that_are_kept_here_can_be_read() -> None:
+    assert own.read(Path(__file__).parents[1] / "scenarios/workloads/faults.yaml")
 
 
 @pytest.mark.parametrize(
@@ -110,6 +121,7 @@ def test_a_user_s_scenario_mixes_commands_and_injectors(tmp_path: Path) -> None:
         ("app: shop", "", "either `app` or `manifests`"),
         ("app: shop", "manifests: [scenario.yaml]", "no manifest"),
         ("app: shop", "app: shop\nrequests: [frontend]", "not a request such as"),
+        ("app: shop", "app: shop\nscenarios: [{name: a}, {name: a}]", "a `name` of its own"),
         ("kubectl set", "helm set", "a step is a kubectl command"),
         ("kubectl set", "kubectl -n other set", "leave out -n"),
         ("scaled-to-zero", "scaled-to-one", "no kind of fault"),
