@@ -21,6 +21,8 @@ from stratus.tools.kube.workloads import WORKLOAD_KINDS, desired_replicas, rolle
 from stratus.tools.transaction.witness import STATE
 
 _SERVING_KINDS = (*WORKLOAD_KINDS, "Service")
+CLEAN_TRIALS = 60  # a probe that fails one request in ten passes this many once in 500 times
+SEARCH_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,11 @@ class Detector:
         self._context = context
         self._focus = focus or Focus()
 
-    def detect(self) -> Incident:
-        """Also keeps the baseline fresh."""
+    def detect(self, *, thorough: bool = True) -> Incident:
+        """Also keeps the baseline fresh. A caller that looks again and again need not be `thorough`."""
         incident = self._when_steady(self._first_sight, wait_if_well=True)
+        if thorough and all(_urgency(symptom) > 1 for symptom in incident.symptoms) and self._some_requests_fail():
+            incident = self._when_steady(self._first_sight, wait_if_well=True, seen=True)
         try:
             self._keep_baseline(incident)
         except StratusError as error:  # a repair can do without it
@@ -124,18 +128,20 @@ class Detector:
         return [ref for ref in map(Ref.of, sound) if tainted.isdisjoint([ref, *observation.graph.users(ref)])]
 
     def _when_steady(
-        self, select: Callable[[Observation, list[Symptom]], Incident], wait_if_well: bool = False
+        self, select: Callable[[Observation, list[Symptom]], Incident], wait_if_well: bool = False, seen: bool = False
     ) -> Incident:
-        """A rollout that is under way may be the whole explanation, or may be about to fail. So let it end first."""
+        """A rollout that is under way may be the whole explanation, or may be about to fail. So let it end first.
+
+        `seen` says that requests have been seen to fail, which one reading is too little to disprove.
+        """
         watch = self._context.watch
         deadline = watch.clock() + watch.settings.rollout_wait
-        seen = False
         while True:
             sample = Sample(watch.observe().readings)
-            if any(symptom.oracle == "requests" for symptom in sample.symptoms.values()):
-                sample += watch.sample(self._is_beyond_doubt).readings if sample.is_flaky else [watch.panel.probe()]
-            elif seen or (wait_if_well and any(s.oracle == "alerts" and not s.pending for s in watch.last.symptoms)):
-                sample = watch.sample(self._is_beyond_doubt)  # a few requests can miss a fault that fails only some
+            if sample.failed_probes:
+                sample += [watch.panel.probe()]
+            if seen or sample.is_flaky:
+                sample = watch.extend(sample, CLEAN_TRIALS, self._is_beyond_doubt)
             incident = select(watch.last, self._present(sample))
             moving = [s for s in watch.last.symptoms if s.pending and s.oracle == "health"]
             if incident.symptoms or not wait_if_well:
@@ -148,18 +154,27 @@ class Detector:
             seen = bool(incident.symptoms) and not moving
             watch.sleep(watch.settings.interval)
 
+    def _some_requests_fail(self) -> bool:
+        """The few requests of one reading can miss a fault that fails only some."""
+        watch = self._context.watch
+        if not self._context.settings.probes:
+            return False
+        ends = watch.clock() + SEARCH_SECONDS
+        first = Sample((watch.panel.probe(),))
+        sample = watch.extend(first, CLEAN_TRIALS, lambda so_far: bool(so_far.failed_probes) or watch.clock() > ends)
+        return bool(sample.failed_probes)
+
     def _is_beyond_doubt(self, sample: Sample) -> bool:
         """Whether requests fail more than is tolerated. How much more matters only just before a write."""
-        failing = (symptom for symptom in sample.symptoms.values() if symptom.oracle == "requests")
-        return any(sample.level(each).surely_exceeds(self._context.settings.tolerated_failures) for each in failing)
+        tolerated = self._context.settings.tolerated_failures
+        return any(sample.level(symptom).surely_exceeds(tolerated) for symptom in sample.failed_probes)
 
     def _present(self, sample: Sample) -> list[Symptom]:
         """Requests first, with their sizes taken over the whole sample."""
         measured = [
             symptom.model_copy(update={"size": round(level.mean, 2)})
-            for symptom in sample.symptoms.values()
-            if symptom.oracle == "requests"
-            and (level := sample.level(symptom)).mean > self._context.settings.tolerated_failures
+            for symptom in sample.failed_probes
+            if (level := sample.level(symptom)).mean > self._context.settings.tolerated_failures
         ]
         latest = [s for oracle in ("health", "alerts") for s in sample.latest[oracle].symptoms]
         return measured + latest

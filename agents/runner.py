@@ -107,13 +107,11 @@ class Runner:
         reason = None
         for readings in watch.readings(3 * watch.settings.patience):
             now = Sample(readings)
-            if any(symptom.oracle == "requests" for symptom in now.symptoms.values()):
+            if now.failed_probes:
                 now += [watch.panel.probe()]
             verdict = judge(attempt.before, now, stakes)
             reason = verdict.reason if verdict.finding in ("worse", "unknown") else None
-            recovering = any(
-                s.oracle == "requests" and key not in attempt.before.symptoms for key, s in now.symptoms.items()
-            )
+            recovering = any(symptom.key not in attempt.before.symptoms for symptom in now.failed_probes)
             if not (reason or recovering):
                 break
         return reason

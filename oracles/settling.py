@@ -51,10 +51,14 @@ class Watch:
         self.on_reading(self.last)
         return self.last
 
-    def sample(self, will_do: Callable[[Sample], bool] = lambda _: False) -> Sample:
-        """The present, with enough requests to know how much they vary, or until fewer `will_do`."""
-        sample, started = Sample(self.observe().readings), self.clock()
-        while _is_thin(sample) and not will_do(sample):
+    def sample(self) -> Sample:
+        """The present, with enough requests to know how much they vary."""
+        return self.extend(Sample(self.observe().readings), STEADY_TRIALS)
+
+    def extend(self, sample: Sample, least: int, will_do: Callable[[Sample], bool] = lambda _: False) -> Sample:
+        """Add requests up to `least`, and more if only some fail, unless fewer `will_do`."""
+        started = self.clock()
+        while _is_thin(sample, least) and not will_do(sample):
             if self.clock() - started > _sampling_time(sample):
                 break
             sample += [self.panel.probe()]
@@ -107,8 +111,7 @@ class Watch:
 
     def _confirmed_breakage(self, before: Sample, now: Sample) -> Verdict | None:
         """A failing probe gets an immediate second try. If the two together leave no doubt, waiting only hurts."""
-        failing = [s for s in now.symptoms.values() if s.oracle == "requests" and s.size > before.level(s).mean]
-        if not failing:
+        if not any(symptom.size > before.level(symptom).mean for symptom in now.failed_probes):
             return None
         second = Sample((self.panel.probe(),))
         broken = [s for s in broken_probes(before, now + second.readings) if s.key in second.symptoms]
@@ -154,18 +157,18 @@ class Timing:
         return self.hold if verdict.finding == "better" or unchanged_will_do else self.patience
 
 
-def _is_thin(sample: Sample) -> bool:
+def _is_thin(sample: Sample, least: int) -> bool:
     """Whether more requests are needed to know how the probes vary."""
     flaky = [level for level in map(sample.level, sample.symptoms.values()) if level.is_flaky]
     if not flaky:
-        return 0 < sample.trials < STEADY_TRIALS
+        return 0 < sample.trials < least
     few_failures = any(level.mean * level.trials < FLAKY_FAILURES for level in flaky)
     return sample.trials < (MOST_TRIALS if few_failures else FLAKY_TRIALS)
 
 
 def _sampling_time(sample: Sample) -> float:
     """Requests that all time out are slow, and more of them show nothing new."""
-    down = not sample.is_flaky and any(symptom.oracle == "requests" for symptom in sample.symptoms.values())
+    down = not sample.is_flaky and bool(sample.failed_probes)
     return DOWN_SAMPLING_TIME if down and sample.trials >= FEWEST_TRIALS else SAMPLING_TIME
 
 

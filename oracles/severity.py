@@ -67,6 +67,10 @@ class Sample:
         """Every symptom that showed, as it last did."""
         return {symptom.key: symptom for reading in self.readings for symptom in reading.symptoms}
 
+    @property
+    def failed_probes(self) -> list[Symptom]:
+        return [symptom for symptom in self.symptoms.values() if symptom.oracle == "requests"]
+
     @cached_property
     def latest(self) -> dict[OracleName, Reading]:
         return {reading.oracle: reading for reading in self.readings}

@@ -80,8 +80,7 @@ def judge(before: Sample, after: Sample, stakes: Stakes) -> Verdict:
 
 def broken_probes(before: Sample, recent: Sample) -> list[Symptom]:
     """The probes that a few recent readings already show to be failing more than they did."""
-    failing = [symptom for symptom in recent.symptoms.values() if symptom.oracle == "requests"]
-    return [symptom for symptom in failing if recent.level(symptom).is_above(before.level(symptom))]
+    return [symptom for symptom in recent.failed_probes if recent.level(symptom).is_above(before.level(symptom))]
 
 
 def _vanished(before: Sample, after: Sample, stakes: Stakes) -> list[Symptom]:

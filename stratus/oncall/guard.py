@@ -97,7 +97,7 @@ class Guard:
         operations = self._operations(self._recorder())
         context, hasty = operations.context, self.config.settle.model_copy(update={"rollout_wait": 0})
         context.settings = context.settings.model_copy(update={"settle": hasty})
-        return Detector(context).detect()
+        return Detector(context).detect(thorough=False)
 
     def _respond(self, incident: Incident) -> None:
         stories = self._standing()

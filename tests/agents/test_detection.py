@@ -1,5 +1,6 @@
 """Which symptoms make an incident, and what is recorded as good. The oracles' readings are given."""
 
+import random
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -71,6 +72,30 @@ def test_requests_that_fail_only_during_a_rollout_are_no_incident(tmp_path: Path
 
 def test_requests_that_fail_for_a_moment_are_no_incident(tmp_path: Path) -> None:
     assert Scene(tmp_path, [FAILING], []).detect().symptoms == ()
+
+
+class FlakyScene(Scene):
+    def __init__(self, tmp_path, rate, seed):
+        super().__init__(tmp_path, [], probes=["http://web/"])
+        self.rate, self.chance, self.requests = rate, random.Random(seed), 0
+
+    def probe(self):
+        self.requests += 5
+        size = sum(self.chance.random() < self.rate for _ in range(5)) / 5
+        return Reading(oracle="requests", symptoms=[FAILING.model_copy(update={"size": size})] * bool(size), samples=5)
+
+    def observe(self):
+        return Observation(self.world.snapshot(), (Reading(oracle="alerts"), self.probe(), Reading(oracle="health")))
+
+
+@pytest.mark.parametrize(
+    ("rate", "opens", "most"), [(0, False, 70), (0.01, False, 900), (0.1, True, 900), (0.6, True, 70)]
+)
+def test_a_probe_that_fails_now_and_then_is_found_if_that_is_more_than_tolerated(tmp_path, rate, opens, most):
+    for seed in range(10):
+        scene = FlakyScene(tmp_path, rate, seed)
+        assert bool(scene.detect().symptoms) == opens
+        assert scene.requests <= most
 
 
 def test_unrelated_trouble_neither_joins_an_incident_nor_keeps_it_open(tmp_path: Path) -> None:

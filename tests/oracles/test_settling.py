@@ -61,16 +61,6 @@ def test_slow_requests_cut_the_sample_short_only_if_all_fail(rate, trials):
     assert Watch(panel, Settle(), clock=lambda: panel.now).sample().trials == trials
 
 
-@pytest.mark.parametrize(("rate", "sure"), [(0.5, True), (0.05, False)])
-def test_detection_needs_few_requests_to_be_sure_of_a_plain_failure(rate, sure):
-    def is_sure(sample):
-        return any(sample.level(symptom).surely_exceeds(0.05) for symptom in sample.symptoms.values())
-
-    for seed in SEEDS:
-        sample = Watch(FlakyPanel(seed, rate, latency=0), Settle()).sample(is_sure)
-        assert (is_sure(sample) and sample.trials <= 30) == sure
-
-
 def test_probe_noise_does_not_outweigh_a_cure_of_health():
     def sample(failing, *unhealthy):
         probe = Symptom(oracle="requests", subject="app", size=failing, detail="")
