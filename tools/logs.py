@@ -14,19 +14,20 @@ MAX_SHOWN = 300
 
 ErrorKind = Literal["dns", "refused", "timeout", "auth", "memory", "status", "other"]
 
+_CODE = r"""(?:(?:status|code)"?[:= ] ?|HTTP Error |Exception\S*: \[?)"""
 _PHRASES: dict[ErrorKind, str] = {
     "dns": r"no such host|ENOTFOUND|EAI_AGAIN|UnknownHost|gaierror|not be resolved|not resolve|host not found"
-    r"|name or service not known|name resolution|NXDOMAIN|translate host name|lookup \S+ on \S+",
+    r"|name or service not known|name resolution|NXDOMAIN|translate host name|lookup \S+ on \S+|bad address '",
     "refused": r"connection (?:refused|reset)|ECONN(?:REFUSED|RESET)|no route to host|EHOSTUNREACH|no reachable servers"
     r"|no (?:live|healthy) upstream|(?:failed to|could not|cannot|unable to) connect"
     r"|network is unreachable|connection closed|socket hang up|RemoteDisconnected",
     "timeout": r"timed out|deadline[ _]?exceeded|ETIMEDOUT|i/o timeout|Timeout(?:Error|Exception)"
     r"|timeout of \w+ exceeded",
     "auth": r"authentication failed|unauthori[sz]ed|not authorized|access denied|NOAUTH|WRONGPASS"
-    r"|AuthenticationFailed|auth(?:entication)? (?:error|required)|requires authentication|invalid password"
-    r"|(?:status|code:?|HTTP Error) 40[13]\b",
+    r"|AuthenticationFailed|auth(?:entication)? (?:error|required)|requires authentication"
+    rf"|(?:invalid|bad|wrong) (?:password|token|credentials|api.?key)|{_CODE}40[13]\b|\b40[13] Client Error",
     "memory": r"out of memory|OutOfMemory|MemoryError|cannot allocate memory",
-    "status": r"(?:status|code:?|HTTP Error) 5\d\d\b",
+    "status": rf"{_CODE}5\d\d\b|\b5\d\d (?:(?:Internal )?Server Error|Bad Gateway|Service Unavailable)",
 }
 _KINDS = {kind: re.compile(phrases, re.IGNORECASE) for kind, phrases in _PHRASES.items()}
 _LEVEL = re.compile(r"\b(?:(trace|debug|info|notice|warn(?:ing)?)|err(?:or)?|fatal|crit(?:ical)?|emerg|panic)\b", re.I)
@@ -44,7 +45,7 @@ _ADDRESSES = [
         rf"[Hh]ost[=:] ?'?{_NAME}'?,? [Pp]ort[=:] ?(\d{{1,5}})",
         rf"(?:lookup|ENOTFOUND|EAI_AGAIN|UnknownHostException:|resolve host:?) {_NAME}()",
         rf"{_NAME} could not be resolved()",
-        rf"could not translate host name \"{_NAME}()",
+        rf"(?:translate host name|host not found in upstream|[Ff]ailed to resolve|bad address) ['\"]{_NAME}()",
     )
 ]
 

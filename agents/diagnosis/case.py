@@ -108,10 +108,11 @@ class Case:
         """What callers log about a Service, or about the Services in front of a workload."""
         return self._about.get(ref, [])
 
-    def errors_near(self, workload: Ref) -> list[Complaint]:
-        """Failed calls that its callers log without saying whom they called."""
-        callers = {caller for service in self.graph.users(workload) for caller in self.graph.users(service)}
-        errors = [complaint for caller in sorted(callers - {workload}) for complaint in self.errors_of(caller)]
+    def errors_near(self, ref: Ref) -> list[Complaint]:
+        """Failed calls that the callers of a Service or workload log without saying whom they called."""
+        services = [ref] if ref.kind == "Service" else self.graph.users(ref)
+        callers = {caller for service in services for caller in self.graph.users(service)}
+        errors = [complaint for caller in sorted(callers - {ref}) for complaint in self.errors_of(caller)]
         return [
             c for c in errors if not c.service and not c.error.addresses and c.error.kind not in ("other", "memory")
         ]
@@ -122,6 +123,10 @@ class Case:
     def is_failing(self, ref: Ref) -> bool:
         """Whether anything observed points at it, beyond its being within reach."""
         return self.is_subject(ref) or ref in self.troubles or bool(self.errors_of(ref) or self.errors_about(ref))
+
+    def may_fail_unseen(self, service: Ref) -> bool:
+        """Whether calls to it could be failing although no error names it."""
+        return not self.has_trail or bool(self.errors_near(service)) or service in self._beyond_the_trail
 
     def is_slow(self, workload: Ref) -> bool:
         """Whether calls to it time out, or nothing else explains the symptoms."""
@@ -194,6 +199,13 @@ class Case:
         services = [ref for ref in self.graph.uses(workload) if ref.kind == "Service"]
         known = [ref for ref in services if re.search(rf"(?<![\w/-]){re.escape(ref.name)}\b", error.line)]
         return dict.fromkeys(known or _named_in(error.line, self._unplaced))
+
+    @cached_property
+    def _beyond_the_trail(self) -> set[Ref]:
+        """What lies behind the workloads that answer with errors and do not say why."""
+        answering = [ref for ref, said in self._about.items() if any(c.error.kind == "status" for c in said)]
+        ends = [ref for ref in answering if ref.kind != "Service" and not self.errors_of(ref)]
+        return {ref for end in ends for ref in self.graph.dependencies(end)}
 
     @cached_property
     def _unplaced(self) -> list[Ref]:

@@ -80,9 +80,9 @@ class Evidence:
     def graph(self) -> Graph:
         """With the calls that only errors and traces reveal: an address may be compiled into the program."""
         logged = [(log.workload, s) for log in self.logs for error in log.errors for s, _ in self.services_in(error)]
-        return Graph(
-            self.snapshot, [*self.extra_edges, *logged, *((trace.caller, trace.service) for trace in self.traces)]
-        )
+        traced = [(trace.caller, trace.service) for trace in self.traces]
+        probed = [ref for symptom in self.symptoms for ref in symptom.about]
+        return Graph(self.snapshot, [*self.extra_edges, *logged, *traced], probed)
 
     def services_in(self, error: LogError) -> Iterator[tuple[Ref, int | None]]:
         """The Services whose address an error gives, each with the port that was dialled."""
@@ -90,10 +90,8 @@ class Evidence:
             service = self._by_address.get(host) or (service_at(self.snapshot, host) if host[0].isalpha() else None)
             if service and (error.kind == "dns" or self.snapshot.get("Service", service.name)):
                 yield service, port
-            elif (
-                host[0].isdigit() and (host, port) in self._by_endpoint
-            ):  # dialled at the pod, so none of the Service's ports was
-                yield self._by_endpoint[host, port], None
+            elif host[0].isdigit() and (host, port) in self._by_endpoint:
+                yield self._by_endpoint[host, port], None  # dialled at the pod, so none of the Service's ports was
 
     @cached_property
     def _by_address(self) -> dict[str, Ref]:

@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import orjson
@@ -10,7 +10,7 @@ import orjson
 from stratus.agents.diagnosis import history
 from stratus.agents.diagnosis.case import Case
 from stratus.tools.actions import Action, Edit, Plan, Restart
-from stratus.tools.fields import Change, FieldPath, Item, describe, lookup
+from stratus.tools.fields import Change, FieldPath, Item, describe, lookup, overlaps
 from stratus.tools.graph.settings import settings_of
 from stratus.tools.kube.objects import Json, Ref, created_at
 from stratus.tools.kube.workloads import TEMPLATE, WORKLOAD_KINDS, desired_replicas
@@ -34,6 +34,13 @@ def edit(case: Case, obj: Json, changes: Sequence[Change], summary: str = "") ->
         actions += [Restart(target=reader) for reader in readers]
         summary += f", and restart {', '.join(map(str, readers))}"
     return Plan(summary=summary, actions=tuple(actions))
+
+
+def reverting(case: Case, obj: Json, *fields: FieldPath) -> Iterator[Plan]:
+    """For each past write, latest first, the plan that takes back what it did to these fields."""
+    for step in case.steps(obj):
+        if reverts := [change for change in step.reverts if any(overlaps(change.path, path) for path in fields)]:
+            yield edit(case, obj, reverts)
 
 
 def readers_of(case: Case, config: Ref, changes: Sequence[Change] = ()) -> list[Ref]:

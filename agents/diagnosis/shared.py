@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stratus.agents.cause import Cause
-from stratus.agents.diagnosis import history
 from stratus.agents.diagnosis.case import Case, Complaint, quote
 from stratus.agents.diagnosis.evidence import CLUSTER_DNS
 from stratus.agents.diagnosis.guilt import FITTING, NAMED, parts_of
 from stratus.agents.diagnosis.rules.network import uses_cluster_dns
-from stratus.agents.diagnosis.suspicion import is_recent
+from stratus.agents.diagnosis.suspicion import is_recent, was_edited
 from stratus.tools.graph.calls import service_at
 from stratus.tools.graph.policies import DNS_PORT, refusing
 from stratus.tools.graph.settings import settings_of
-from stratus.tools.kube.objects import Json, Ref, condition, created_at
+from stratus.tools.kube.objects import Json, Ref, condition
 from stratus.tools.kube.workloads import WORKLOAD_KINDS
 
 PERSISTENT = 3  # a call fails now and then in any cluster
@@ -120,7 +119,7 @@ def _outside_addresses(case: Case, workload: Json, complaint: Complaint) -> Iter
         return
     if complaint.service:
         alias = case.get(complaint.service)
-        if alias and "externalName" in alias["spec"] and not _was_edited(case, alias):
+        if alias and "externalName" in alias["spec"] and not was_edited(case, alias):
             yield alias["spec"]["externalName"].rstrip("."), complaint.port
         return
     settings = list(settings_of(case.snapshot, workload))
@@ -130,7 +129,7 @@ def _outside_addresses(case: Case, workload: Json, complaint: Complaint) -> Iter
         # A Service of ours under another namespace's name is more likely a slip.
         is_ours = service_at(case.snapshot, host) or case.snapshot.get("Service", host.partition(".")[0])
         slip = is_ours and (error.kind == "dns" or "." not in host)
-        edited = any(holder and holder is not workload and _was_edited(case, holder) for holder in holders)
+        edited = any(holder and holder is not workload and was_edited(case, holder) for holder in holders)
         if is_address and "." in host and not (slip or edited or host.startswith(("127.", "0."))):
             yield host, port
 
@@ -140,8 +139,3 @@ def _has_changed(case: Case, workload: Json, *aspects: str) -> bool:
     steps = [step for step in case.steps(workload) if is_recent(case, step.at)]
     parts = parts_of(case, Ref.of(workload), steps)
     return any(part.guilt == NAMED or (part.guilt == FITTING and part.aspect in aspects) for part in parts)
-
-
-def _was_edited(case: Case, obj: Json) -> bool:
-    at = history.written_at(obj)
-    return at > created_at(obj) and is_recent(case, at)

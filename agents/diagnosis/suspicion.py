@@ -2,6 +2,7 @@
 
 from stratus.agents.diagnosis.case import Case
 from stratus.agents.diagnosis.guilt import FITTING
+from stratus.agents.diagnosis.history import written_at
 from stratus.tools.kube.objects import Json, Ref, created_at
 
 RECENT_SECONDS = 86400
@@ -10,6 +11,11 @@ LAG_SECONDS = 120  # how far apart a change and its first error may seem to be, 
 
 def is_recent(case: Case, moment: float) -> bool:
     return case.onset - moment <= RECENT_SECONDS
+
+
+def was_edited(case: Case, obj: Json) -> bool:
+    at = written_at(obj)
+    return at > created_at(obj) and is_recent(case, at)
 
 
 def was_added(case: Case, obj: Json, victim: Ref) -> bool:

@@ -20,7 +20,8 @@ _ADDRESS_WORD = r"(?:host(?:name)?|addr(?:ess)?|ur[li]|endpoint|server|broker|up
 _ADDRESS_NAME = re.compile(rf"{_ADDRESS_WORD}$", re.IGNORECASE)
 _AFTER_ADDRESS_KEY = re.compile(rf"""{_ADDRESS_WORD}["']?[ \t:=]+[\["' ]*(?:[\w.:-]+["']?, ?["']?)*$""", re.IGNORECASE)
 _AFTER_SCHEME = re.compile(r"(?:(?<!file)(?<!unix)://(?:[\w.-]+:\d+,)*|dns:///|@(?:tcp\()?)$")
-_PORT_BESIDE = re.compile(r"""["',;\s]{1,40}-{0,2}[\w.-]{0,40}port["']?[ \t:=]+["']?(\d{1,5})\b""", re.IGNORECASE)
+_PORT_KEY = r"""["',;\s]{1,40}-{0,2}[\w.-]{0,40}(?i:port)["']?[\s:=]+["']?"""
+_PORT_BESIDE = re.compile(rf"{_PORT_KEY}(\d{{1,5}})\b")
 _NOT_HOSTS = frozenset({"localhost", "kubernetes", "true", "false", "none", "null", "http", "https"})
 
 
@@ -31,6 +32,7 @@ class Call:
     host: str
     port: int | None
     setting: Setting
+    port_setting: Setting | None = None  # if the port has a variable of its own
 
     @property
     def address(self) -> str:
@@ -39,18 +41,20 @@ class Call:
 
 def calls_of(snapshot: Snapshot, workload: Json) -> Iterator[Call]:
     caller, settings = Ref.of(workload), list(settings_of(snapshot, workload))
-    variables = {setting.name: setting.text for setting in settings if setting.is_variable}
+    variables = {setting.name: setting for setting in settings if setting.is_variable}
+    values = {name: setting.text for name, setting in variables.items()}
     for setting in settings:
-        text = expand(setting.text[:MAX_TEXT], variables)
+        text = expand(setting.text[:MAX_TEXT], values)
         for host, port, marked in _candidates(setting.name if setting.is_variable else "", text):
             if (service := service_at(snapshot, host)) is None:
                 continue
-            port = port or _port_variable(setting.name, variables)
+            sibling = None if port else _port_variable(setting.name, variables)
+            port = int(sibling.text) if sibling else port
             exists = snapshot.get("Service", service.name) is not None
             # A name that is in nothing but a Secret must not leak into a report.
             plausible = marked and (port or "." in host or "://" in text) and setting.holder.kind != "Secret"
             if plausible or (exists and (port or marked or (host == text and host != caller.name))):
-                yield Call(caller, service, host, port, setting)
+                yield Call(caller, service, host, port, setting, sibling)
 
 
 def service_at(snapshot: Snapshot, host: str) -> Ref | None:
@@ -60,9 +64,34 @@ def service_at(snapshot: Snapshot, host: str) -> Ref | None:
         labels.pop()
     elif ".svc." in f"{host}.":
         return None
-    if len(labels) == 2 and re.search(r"-\d+$", labels[0]) and snapshot.get("Service", labels[1]):
-        labels.pop(0)  # one pod of a StatefulSet
+    if len(labels) == 2 and _is_pod_name(snapshot, *labels):
+        labels.pop(0)
     return snapshot.ref("Service", labels[0]) if len(labels) == 1 and labels[0] not in _NOT_HOSTS else None
+
+
+def port_after(host: str, text: str) -> int | None:
+    return next((port for each, port, _ in _candidates("", text[:MAX_TEXT]) if each == host and port), None)
+
+
+def redirected(text: str, old: tuple[str, int | None], new: tuple[str, int | None]) -> str:
+    """The text with one host and port in place of another, whether the port follows a colon or has its own key."""
+
+    def replace(match: re.Match[str]) -> str:
+        between, port = match.groups(default="")
+        if port:
+            return f"{new[0]}{between}{new[1] or port}" if int(port) == old[1] else match[0]
+        before = text[max(0, match.start() - 80) : match.start()]
+        is_address = match[0] == text or _AFTER_SCHEME.search(before) or _AFTER_ADDRESS_KEY.search(before)
+        return new[0] if is_address or "." in old[0] else match[0]
+
+    host = rf"(?<![\w.-]){re.escape(old[0])}(?![\w.@-]|://|:[^\s/]*@)"
+    return re.sub(rf"{host}(?:(:|{_PORT_KEY})(\d{{1,5}})\b)?", replace, text)
+
+
+def _is_pod_name(snapshot: Snapshot, pod: str, service: str) -> bool:
+    """Whether `pod.service` names one pod of a StatefulSet, even if its Service has gone."""
+    owner, _, ordinal = pod.rpartition("-")
+    return ordinal.isdecimal() and bool(snapshot.get("Service", service) or snapshot.get("StatefulSet", owner))
 
 
 @lru_cache(maxsize=1024)  # many workloads mount the same file
@@ -88,8 +117,7 @@ def _candidates(variable: str, text: str) -> tuple[tuple[str, int | None, bool],
     return tuple(dict.fromkeys(found))
 
 
-def _port_variable(name: str, variables: dict[str, str]) -> int | None:
-    """The port in `DB_PORT`, for a host in `DB_HOST`."""
-    sibling = _ADDRESS_NAME.sub("PORT", name)
-    value = variables.get(sibling, "") if sibling != name else ""
-    return int(value) if value.isdecimal() and 0 < int(value) < 65536 else None
+def _port_variable(name: str, variables: dict[str, Setting]) -> Setting | None:
+    """`DB_PORT`, for a host in `DB_HOST`."""
+    sibling = variables.get(_ADDRESS_NAME.sub("PORT", name))
+    return sibling if sibling and sibling.text.isdecimal() and 0 < int(sibling.text) < 65536 else None

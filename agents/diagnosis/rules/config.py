@@ -12,9 +12,9 @@ from stratus.agents.diagnosis.inference.subject import consensus
 from stratus.agents.diagnosis.rules.flags import flags_in
 from stratus.agents.diagnosis.suspicion import is_recent, is_suspect, suspicion
 from stratus.tools.actions import Plan, Restart
-from stratus.tools.fields import Change
+from stratus.tools.fields import Change, lookup
 from stratus.tools.graph.settings import settings_of
-from stratus.tools.kube.objects import Json, Ref, created_at, is_terminating
+from stratus.tools.kube.objects import Json, Ref, created_at, is_terminating, parse_time
 from stratus.tools.kube.workloads import containers_of
 from stratus.tools.redact import redact_text
 
@@ -41,11 +41,18 @@ def changed(case: Case) -> Iterator[Cause]:
         remedies += [plans.edit(case, config, part.step.reverts) for part in parts]
         evidence = [f"In {p.step.name}, {plans.narrate(ref, change)}." for p in parts[:5] for change in p.reverts]
         evidence += [f"Since it was last healthy, the value of {key} has changed." for key in keys]
-        if stale := [each for each in readers if _is_stale(case, each, at)]:
+        summary = f"{ref}, which {reader} reads, changed {plans.ago(case, at)}"
+        advice = f"Restore {ref} from its source, and restart {reader}."
+        if stale := _stale(case, readers, at):
             names = ", ".join(map(str, stale))
             evidence.append(f"The pods of {names} are older than that, and may still hold the earlier values.")
             restarts = tuple(Restart(target=each) for each in stale)
-            remedies.append(Plan(summary=f"Restart {names} to read {ref} again", actions=restarts))
+            restart = Plan(summary=f"Restart {names} to read {ref} again", actions=restarts)
+            unread = all(_cannot_have_read(case, each, ref, at) for each in readers)
+            remedies = [restart] if unread else [*remedies, restart]
+            if remedies == [restart]:
+                summary = f"{ref} changed {plans.ago(case, at)}, and {names} has not been restarted since"
+                advice = f"If the new values in {ref} are right, restart {names}. If not, restore it from its source."
         denied = ref.kind == "Secret" and any(complaint.error.kind == "auth" for complaint in errors)
         guilt = parts[0].guilt if parts else (NAMED if keys else FITTING) if denied else 0
         if narrow and _is_quoted(narrow[0][0], said):
@@ -54,11 +61,11 @@ def changed(case: Case) -> Iterator[Cause]:
         yield Cause(
             rule="config-change",
             culprit=ref,
-            summary=f"{ref}, which {reader} reads, changed {plans.ago(case, at)}",
+            summary=summary,
             confidence=confidence + (0.02 if parts else 0),  # a tie with the reader's own change goes to the config
             evidence=(*plans.last_written(case, config), *evidence, *quote(errors)),
             remedies=plans.distinct(remedies),
-            advice=f"Restore {ref} from its source, and restart {reader}.",
+            advice=advice,
         )
 
 
@@ -130,6 +137,23 @@ def _may_hurt(case: Case, reader: Ref) -> bool:
     return trouble.may_be_inherited or trouble.kind in ("reference", "memory") if trouble else is_suspect(case, reader)
 
 
-def _is_stale(case: Case, reader: Ref, changed_at: float) -> bool:
-    pods = [pod for pod in case.snapshot.pods_of(reader) if not is_terminating(pod)]
-    return reader not in case.troubles and case.is_failing(reader) and any(created_at(p) < changed_at for p in pods)
+def _stale(case: Case, readers: list[Ref], changed_at: float) -> list[Ref]:
+    """The readers with older pods. Where another has moved on, they may fail it without a word of their own."""
+    old = [reader for reader in readers if any(at < changed_at for at in _starts(case, reader))]
+    split = any(at >= changed_at for reader in readers for at in _starts(case, reader))
+    return [reader for reader in old if reader not in case.troubles and (split or case.is_failing(reader))]
+
+
+def _cannot_have_read(case: Case, reader: Ref, config: Ref, changed_at: float) -> bool:
+    """Variables are read once, so then no edit of them is to blame."""
+    settings = [each for each in settings_of(case.snapshot, case.get(reader) or {}) if each.holder == config]
+    older = reader not in case.troubles and all(at < changed_at for at in _starts(case, reader))
+    return older and all(each.is_variable for each in settings)
+
+
+def _starts(case: Case, workload: Ref) -> Iterator[float]:
+    """When each of its containers read its variables."""
+    for pod in (pod for pod in case.snapshot.pods_of(workload) if not is_terminating(pod)):
+        for status in pod.get("status", {}).get("containerStatuses") or [{}]:
+            started = lookup(status, ("state", "running", "startedAt"))
+            yield parse_time(started) if started else created_at(pod)

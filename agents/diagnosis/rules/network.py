@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from stratus.agents.cause import Cause
 from stratus.agents.diagnosis import plans
+from stratus.agents.diagnosis.addresses import told
 from stratus.agents.diagnosis.case import Case, quote
 from stratus.agents.diagnosis.suspicion import is_recent, was_added
 from stratus.oracles.services import target_port
@@ -34,6 +35,31 @@ def dns_policies(case: Case) -> Iterator[Cause]:
             remedies=plans.distinct(plans.edit(case, workload, changes) for changes in fixes),
             advice=f"Set the dnsPolicy of {ref} to {wanted}, or give it a dnsConfig that knows the cluster's names.",
         )
+
+
+def host_aliases(case: Case) -> Iterator[Cause]:
+    """A pod's own entry for a name beats the Service's."""
+    for workload in case.within_reach(*WORKLOAD_KINDS):
+        ref, aliases = Ref.of(workload), pod_spec(workload).get("hostAliases") or []
+        for call in (call for call in case.graph.calls if call.caller == ref) if aliases else ():
+            service = case.get(call.service)
+            alias = next((each for each in aliases if call.host in each.get("hostnames", ())), None)
+            if not service or not alias or alias["ip"] == service["spec"].get("clusterIP"):
+                continue
+            failed = [c for c in case.errors_of(ref) if c.service in (None, call.service) and c.error.kind != "other"]
+            if not (failed or case.may_fail_unseen(call.service)):
+                continue
+            rest = [each | {"hostnames": [n for n in each.get("hostnames", ()) if n != call.host]} for each in aliases]
+            change = plans.setting(workload, (*_POD, "hostAliases"), [a for a in rest if a["hostnames"]] or None)
+            yield Cause(
+                rule="host-alias",
+                culprit=ref,
+                summary=f"A hostAlias sends the calls of {ref} to {alias['ip']}, and not to {call.service}",
+                confidence=0.78 if failed else 0.5,
+                evidence=(told(call), *quote(failed)),
+                remedies=(plans.edit(case, workload, [change]),),
+                advice=f"Take {call.host} out of the hostAliases of {ref}.",
+            )
 
 
 def uses_cluster_dns(workload: Json) -> bool:

@@ -22,6 +22,7 @@ def test_a_wrong_target_port_is_set_to_the_declared_one(world: World) -> None:
 def test_an_undeclared_target_port_off_the_failing_path_is_no_cause(world: World) -> None:
     world["Service/db"]["spec"]["ports"][0]["targetPort"] = 9999
     world.log("web", "ERROR GET http://api:7000/: status 500")
+    world.log("api", "ERROR cannot parse the template")
     assert [cause.culprit for cause in world.causes()] == [ref("api")]
 
 

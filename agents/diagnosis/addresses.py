@@ -1,0 +1,103 @@
+"""Who dials which address, who listens on which port, and how a caller's address is corrected."""
+
+import re
+from collections import defaultdict
+
+from stratus.agents.cause import Cause
+from stratus.agents.diagnosis import plans
+from stratus.agents.diagnosis.case import Case, Complaint, quote
+from stratus.tools.actions import Plan
+from stratus.tools.fields import Change, lookup
+from stratus.tools.graph import Call
+from stratus.tools.graph.calls import redirected
+from stratus.tools.kube.objects import Json, Ref
+from stratus.tools.kube.workloads import containers_of
+
+_BETWEEN_WORDS = "\x1f"  # a space to a pattern, and in nobody's arguments
+
+
+def listening_ports(workload: Json) -> list[Json]:
+    """The declared ports; failing that, those that its probes use."""
+    containers = containers_of(workload)
+    probed = {
+        lookup(container, (probe, handler, "port"))
+        for container in containers
+        for probe in ("readinessProbe", "livenessProbe")
+        for handler in ("httpGet", "tcpSocket", "grpc")
+    }
+    declared = [port for container in containers for port in container.get("ports") or []]
+    return declared or [{"containerPort": port} for port in sorted(p for p in probed if isinstance(p, int))]
+
+
+def ports_behind(case: Case, service: Ref) -> list[Json]:
+    return [port for backend in map(case.get, case.graph.uses(service)) if backend for port in listening_ports(backend)]
+
+
+def dialled(case: Case, service: Ref) -> dict[int, list[str]]:
+    """For each port that is dialled, who does so."""
+    ports: dict[int, dict[object, str]] = defaultdict(dict)
+    for call in case.calls_to(service):
+        if call.port:
+            ports[call.port][call.caller] = told(call)
+    for complaint in case.errors_about(service):
+        if complaint.port:
+            said = f"{complaint.source} dials {service.name}:{complaint.port}."
+            ports[complaint.port].setdefault(complaint.source, said)
+    for symptom in case.symptoms:
+        if service in symptom.about and (match := re.search(r"svc://[^/:\s]+:(\d+)", symptom.subject)):
+            ports[int(match[1])][None] = f"The probe {symptom.subject} dials port {match[1]}."
+    return {port: list(callers.values()) for port, callers in ports.items()}
+
+
+def is_only_probed(case: Case, service: Ref) -> bool:
+    """Whether nothing dials it but a probe, whose URL a person may have mistyped."""
+    probed = any(symptom.oracle == "requests" and service in symptom.about for symptom in case.symptoms)
+    return probed and not case.graph.users(service)
+
+
+def misprobed(case: Case, service: Ref, problem: str, likeliest: str) -> Cause:
+    url = next(s.subject for s in case.symptoms if s.oracle == "requests" and service in s.about)
+    return Cause(
+        rule="wrong-probe",
+        culprit=service,
+        summary=f"The probe {url} looks mistyped: {problem}",
+        confidence=0.8,
+        evidence=(f"No workload dials {service}.",),
+        advice=f"Check the probe's URL; {likeliest} is the likeliest value. If it is right, restore {service}.",
+    )
+
+
+def told(call: Call) -> str:
+    holder = "" if call.setting.holder == call.caller else f" in {call.setting.holder}"
+    return f"{call.caller} dials {call.address} ({call.setting.name}{holder})."
+
+
+def misdialled(case: Case, call: Call, host: str, port: int | None, problem: str, failed: list[Complaint]) -> Cause:
+    own = [complaint for complaint in failed if complaint.source == call.caller]
+    address = f"{host}:{port}" if port else host
+    setting = call.port_setting if call.port_setting and host == call.host else call.setting
+    return Cause(
+        rule="wrong-address",
+        culprit=setting.holder,
+        summary=f"{call.caller} dials {call.address}, but {problem}",
+        confidence=0.85 if own else 0.45,
+        evidence=(told(call), *quote(own)),
+        remedies=_redirecting(case, call, host, port),
+        advice=f"Correct {setting.name} in {setting.holder}; {address} is the likeliest value.",
+    )
+
+
+def _redirecting(case: Case, call: Call, host: str, port: int | None) -> tuple[Plan, ...]:
+    def redirect(text: str) -> str:
+        return redirected(text, (call.host, call.port), (host, port))
+
+    changes: dict[Ref, list[Change]] = defaultdict(list)
+    for setting in filter(None, (call.setting, call.port_setting)):
+        holder = case.get(setting.holder) or {}
+        if not isinstance(old := lookup(holder, setting.path), str | list):
+            continue
+        # Words are joined, since a host and its port may be separate arguments.
+        new = redirect(old) if isinstance(old, str) else redirect(_BETWEEN_WORDS.join(old)).split(_BETWEEN_WORDS)
+        if (new := str(port) if setting is call.port_setting else new) != old:
+            changes[setting.holder].append(plans.setting(holder, setting.path, new))
+    return tuple(plans.edit(case, obj, each) for ref, each in changes.items() if (obj := case.get(ref)))
