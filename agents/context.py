@@ -61,7 +61,7 @@ class Context:
         settings = self.settings
         jaeger = Jaeger(Http(self.reader, self.namespace), settings.jaeger) if settings.jaeger else None
         sources = Sources(self.baseline, jaeger, self.watch.panel.prometheus, settings.runbooks)
-        return gather(self.reader, self.namespace, self.watch.last.readings, symptoms, sources)
+        return gather(self.reader, self.watch.last.snapshot, self.watch.last.readings, symptoms, sources)
 
     def open(self, command: str, summary: str, **data: Any) -> None:
         self.recorder.record("opened", summary, command=command, context=self.reader.context, **data)

@@ -16,7 +16,6 @@ from stratus.oracles.severity import Sample
 from stratus.tools.errors import StratusError
 from stratus.tools.graph import Graph
 from stratus.tools.kube.objects import BOOKKEEPING, Ref, essence
-from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import WORKLOAD_KINDS, desired_replicas, rolled_out
 from stratus.tools.transaction.witness import STATE
 
@@ -105,7 +104,7 @@ class Detector:
         if "Secret" not in seen.forbidden and any(context.reader.each("Secret", context.namespace, labels=in_progress)):
             return
         # What was observed may have been an attempt that is undone by now, so only what is still so counts.
-        now = Snapshot.take(context.reader, context.namespace, BASELINE_KINDS)
+        now = seen.renewed(context.reader).including(context.reader, BASELINE_KINDS)
         kinds = (*_SERVING_KINDS, "ConfigMap", "Secret")
         before, after = ({Ref.of(obj): essence(obj) for obj in each.all(*kinds)} for each in (seen, now))
         moved = {ref for ref in before.keys() | after.keys() if before.get(ref) != after.get(ref)}

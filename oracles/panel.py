@@ -1,6 +1,5 @@
 """The three oracles, read together against one snapshot."""
 
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -43,16 +42,13 @@ class Observation:
 class Panel:
     """Keep one for a whole incident: it remembers what it could read at first, and which probes it derived."""
 
-    def __init__(
-        self, reader: Reader, namespace: str, settings: OracleSettings, extra_kinds: Iterable[str] = ()
-    ) -> None:
+    def __init__(self, reader: Reader, namespace: str, settings: OracleSettings) -> None:
         http = Http(reader, namespace)
         self.prometheus = Prometheus(http, settings.prometheus) if settings.prometheus else None
         self._alertmanager = Alertmanager(http, settings.alertmanager) if settings.alertmanager else None
         self._reader = reader
         self._namespace = namespace
         self._settings = settings
-        self._kinds = (*PANEL_KINDS, *extra_kinds)
         self._alerts = Alerts(settings, self.prometheus, self._alertmanager)
         self._requests = Requests(settings, http, self.prometheus)
         self._health = Health(reader)
@@ -72,7 +68,7 @@ class Panel:
 
     def observe(self) -> Observation:
         """Raises `ClusterError` if there is no snapshot to be had. Any other loss is an unknown reading."""
-        snapshot = Snapshot.take(self._reader, self._namespace, self._kinds)
+        snapshot = self._snapshot()
         with ThreadPoolExecutor(2) as pool:
             alerts = pool.submit(self._alerts.read, snapshot)
             graph = Graph(snapshot)
@@ -87,7 +83,12 @@ class Panel:
         """The request oracle alone, for an immediate second try."""
         if self._last and self._settings.probes:
             return self._requests.read(self._last.snapshot, self._last.graph)
-        return self._requests.read(Snapshot.take(self._reader, self._namespace, PANEL_KINDS))  # derived ones move
+        return self._requests.read(self._snapshot())  # derived ones move
+
+    def _snapshot(self) -> Snapshot:
+        if self._last:
+            return self._last.snapshot.renewed(self._reader)
+        return Snapshot.take(self._reader, self._namespace, PANEL_KINDS)
 
     def _check_objectives(self, prometheus: Prometheus) -> None:
         for objective in self._settings.objectives:

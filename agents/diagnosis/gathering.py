@@ -15,6 +15,7 @@ from stratus.oracles.reading import Reading, Symptom
 from stratus.tools.errors import Refused, StratusError
 from stratus.tools.fields import lookup
 from stratus.tools.graph import Graph
+from stratus.tools.graph.calls import foreign_calls
 from stratus.tools.jaeger import Jaeger
 from stratus.tools.kube.objects import Json, Ref, created_at, is_terminating, name_of
 from stratus.tools.kube.reader import Reader
@@ -32,8 +33,11 @@ KINDS = (
     "HorizontalPodAutoscaler",
     "Node",
     "PersistentVolumeClaim",
+    "Role",
+    "RoleBinding",
 )
 MAX_LOGS = 60
+MAX_FOREIGN = 10
 PODS_PER_WORKLOAD = 2
 RUNBOOK_SECONDS = 120  # how old a running container's error may be, and still call for a runbook
 
@@ -53,11 +57,12 @@ class Sources:
 
 def gather(
     reader: Reader,
-    namespace: str,
+    seen: Snapshot,
     readings: Sequence[Reading],
     symptoms: Sequence[Symptom],
     sources: Sources | None = None,
 ) -> Evidence:
+    """`seen` is the snapshot that the readings judged."""
     sources = sources or Sources()
     gaps: list[str] = []
 
@@ -68,7 +73,7 @@ def gather(
             gaps.append(str(error))
             return ()
 
-    whole = Snapshot.take(reader, namespace, KINDS)
+    whole = seen.including(reader, KINDS)
     remember(whole.all("Secret"))
     remember_variables(whole.workloads)
     graph = Graph(whole)
@@ -80,7 +85,7 @@ def gather(
         if obj["kind"] != "Event" or obj.get("type") == "Warning"
     ]
     evidence = Evidence(
-        Snapshot(namespace, objects, whole.taken_at, whole.forbidden),
+        Snapshot(whole.namespace, objects, whole.taken_at, whole.forbidden),
         tuple(readings),
         tuple(symptoms),
         extra_edges=tuple(sorted(hidden_calls)),
@@ -98,7 +103,8 @@ def gather(
         evidence = _with_logs(reader, evidence, sources.runbooks, read)
     if any(error.kind == "dns" for log in evidence.logs for error in log.errors):
         evidence = replace(evidence, dns_is_down=_is_down(reader, CLUSTER_DNS))
-    return replace(evidence, gaps=tuple(sorted(gaps)))
+    down = tuple(service for service in _foreign_services(evidence) if _is_down(reader, service))
+    return replace(evidence, down=down, gaps=tuple(sorted(gaps)))
 
 
 def _with_logs(reader: Reader, evidence: Evidence, runbooks: Sequence[Runbook], done: set[tuple[str, str]]) -> Evidence:
@@ -162,6 +168,13 @@ def _volumes(reader: Reader, snapshot: Snapshot) -> list[Json]:
         return []
     volumes = reader.each("PersistentVolume", "")
     return [volume for volume in volumes if lookup(volume, ("spec", "claimRef", "namespace")) == snapshot.namespace]
+
+
+def _foreign_services(evidence: Evidence) -> list[Ref]:
+    """Those that the workloads with errors dial."""
+    snapshot, failing = evidence.snapshot, {log.workload for log in evidence.logs}
+    calls = (call for each in snapshot.workloads if Ref.of(each) in failing for call in foreign_calls(snapshot, each))
+    return sorted({call.service for call in calls})[:MAX_FOREIGN]
 
 
 def _is_down(reader: Reader, service: Ref) -> bool:

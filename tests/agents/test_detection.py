@@ -16,6 +16,7 @@ from stratus.oracles.settling import Watch
 from stratus.tools.errors import StratusError
 from stratus.tools.journal import Journal, Recorder
 from stratus.tools.kube.objects import Ref, format_time
+from stratus.tools.kube.reader import Page
 from tests.agents.diagnosis.builders import NAMESPACE, NOW, World, ref
 
 
@@ -36,12 +37,14 @@ class Scene:
     def __init__(self, tmp_path: Path, *script: list[Symptom], **settings: Any) -> None:
         self.world, self.script, self.seconds, self.witnesses = World(), list(script), 0, []
         self.journal = Journal(str(tmp_path / "journal.db"))
-        reader: Any = SimpleNamespace(each=self.each, get=lambda _: None, server="here")
+        reader: Any = SimpleNamespace(
+            each=lambda *_, **__: self.witnesses, pages=self.pages, get=lambda _: None, server="here"
+        )
         self.context = Context(reader, NAMESPACE, AgentSettings(**settings), Recorder(self.journal, NAMESPACE))
         self.context.watch = Watch(self, self.context.settings.settle, clock=lambda: self.seconds, sleep=lambda _: None)
 
-    def each(self, kind: str, namespace: str, labels: str | None = None) -> list[Any]:
-        return self.witnesses if "witness" in (labels or "") else self.world.snapshot().all(kind)
+    def pages(self, kind, *_):
+        return [Page(self.world.snapshot().all(kind), "1")]
 
     def observe(self) -> Observation:
         self.seconds += 1

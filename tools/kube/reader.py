@@ -1,8 +1,10 @@
 """Everything that detection and diagnosis may do with a cluster. No method here can change an object."""
 
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+import orjson
 import tenacity
 
 from stratus.tools.errors import StratusError
@@ -12,7 +14,13 @@ from stratus.tools.kube.kinds import BUILT_IN, Resource
 from stratus.tools.kube.objects import Json, Ref
 
 PAGE_SIZE = 500
+MAX_RESTARTS = 2
 MAX_LOG_BYTES = 128 * 1024
+
+
+class Page(NamedTuple):
+    objects: list[Json]
+    version: str
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
@@ -48,14 +56,37 @@ class Reader:
         self, kind: str, namespace: str | None = None, *, labels: str | None = None, fields: str | None = None
     ) -> Iterator[Json]:
         """The objects of a kind, in one namespace or in all, fetched a page at a time."""
-        resource, token = self.resource(kind), None
+        for page in self.pages(kind, namespace, {"labelSelector": labels, "fieldSelector": fields}):
+            yield from page.objects
+
+    def pages(self, kind: str, namespace: str | None, selectors: Query) -> Iterator[Page]:
+        resource, token, seen, restarts = self.resource(kind), None, set[str](), 0
         while True:
-            query: Query = {"limit": PAGE_SIZE, "continue": token, "labelSelector": labels, "fieldSelector": fields}
-            page = self.fetch(resource.path(namespace), query)
-            for item in page.get("items") or []:
-                yield {"apiVersion": resource.api_version, "kind": resource.kind, **item}
+            try:
+                page = self.fetch(resource.path(namespace), {"limit": PAGE_SIZE, "continue": token, **selectors})
+            except ApiError as error:
+                if error.status != 410 or restarts == MAX_RESTARTS:
+                    raise
+                token, restarts = None, restarts + 1  # the server has forgotten where we were
+                continue
+            items = [item for item in page.get("items") or [] if not restarts or item["metadata"]["uid"] not in seen]
+            seen.update(item["metadata"].get("uid") for item in items)
+            objects = [{"apiVersion": resource.api_version, "kind": resource.kind, **item} for item in items]
+            yield Page(objects, page["metadata"].get("resourceVersion", ""))
             if not (token := page["metadata"].get("continue")):
                 return
+
+    def changes(self, kind: str, namespace: str, selectors: Query, version: str) -> list[Json] | None:
+        """The watch events since a version, which takes a second. `None` if only a new list can tell."""
+        query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true", "timeoutSeconds": 1}
+        try:
+            reply = self.__connection.send("GET", self.resource(kind).path(namespace), {**query, **selectors})
+            events = [orjson.loads(line) for line in reply.body.splitlines()]
+        except (ClusterError, orjson.JSONDecodeError):
+            return None
+        # A long stream may have been cut off by the second's end.
+        whole = reply.status == 200 and len(events) < PAGE_SIZE and all(event["type"] != "ERROR" for event in events)
+        return events if whole else None
 
     def logs(self, pod: Ref, container: str, *, previous: bool = False, lines: int = 200) -> str:
         """The end of a container's log, each line led by its time. Empty if there is none to be had."""

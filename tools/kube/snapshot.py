@@ -2,17 +2,19 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 from stratus.tools.kube.failures import ApiError
-from stratus.tools.kube.objects import BOOKKEEPING, Json, Ref, controller_of, labels_of, name_of
+from stratus.tools.kube.listing import Listing
+from stratus.tools.kube.objects import Json, Ref, controller_of, labels_of, name_of
 from stratus.tools.kube.reader import Reader
 from stratus.tools.kube.workloads import WORKLOAD_KINDS, template_of
 
 # Without these nothing can be judged, so a missing right is an error and not a gap in coverage.
 ESSENTIAL_KINDS = (*WORKLOAD_KINDS, "ReplicaSet", "Pod", "Service")
+LARGE = 1500  # objects; listing more takes longer than the second that watching does
 
 
 class Snapshot:
@@ -20,35 +22,45 @@ class Snapshot:
         self.namespace = namespace
         self.taken_at = taken_at
         self.forbidden = frozenset(forbidden)  # kinds that we may not read: an absence there proves nothing
-        self._by_kind: dict[str, dict[str, Json]] = {}
+        by_kind: dict[str, dict[str, Json]] = defaultdict(dict)
         for obj in objects:
-            self._by_kind.setdefault(obj["kind"], {})[name_of(obj)] = obj
+            by_kind[obj["kind"]][name_of(obj)] = obj
+        self._listings = {kind: Listing(kind, namespace, named) for kind, named in by_kind.items()}
 
     @classmethod
     def take(cls, reader: Reader, namespace: str, extra_kinds: Iterable[str] = ()) -> "Snapshot":
         """The essential kinds and the extra ones, which may be cluster-scoped. Secrets come with their values."""
-        forbidden = []
+        return cls(namespace, (), time.time()).including(reader, [*ESSENTIAL_KINDS, *extra_kinds])
 
-        def read(kind: str) -> list[Json]:
-            try:
-                return list(reader.each(kind, namespace, labels=f"!{BOOKKEEPING}" if kind == "Secret" else None))
-            except ApiError as error:
-                if error.status != 403 or kind in ESSENTIAL_KINDS:
-                    raise
-                forbidden.append(kind)
-                return []
+    def including(self, reader: Reader, kinds: Iterable[str]) -> "Snapshot":
+        """The same, and those of the kinds that it lacks."""
+        lacking = [kind for kind in dict.fromkeys(kinds) if kind not in self._listings and kind not in self.forbidden]
+        listings = _at_once(lacking, lambda kind: Listing.of(reader, kind, self.namespace))
+        return self._with(dict.fromkeys(self.forbidden) | self._listings | listings, self.taken_at)
 
+    def renewed(self, reader: Reader) -> "Snapshot":
+        """The same kinds, as they are now. Of a large namespace only the changes are fetched."""
         taken_at = time.time()
-        with ThreadPoolExecutor(6) as pool:
-            lists = list(pool.map(read, dict.fromkeys([*ESSENTIAL_KINDS, *extra_kinds])))
-        return cls(namespace, (obj for objects in lists for obj in objects), taken_at, forbidden)
+        known = self._listings if len(self.all()) > LARGE else {}
+
+        def read(kind: str) -> Listing:
+            return (kind in known and known[kind].caught_up(reader)) or Listing.of(reader, kind, self.namespace)
+
+        return self._with(_at_once([*self._listings, *self.forbidden], read), taken_at)
+
+    def _with(self, listings: Mapping[str, Listing | None], taken_at: float) -> "Snapshot":
+        read = {kind: listing for kind, listing in listings.items() if listing}
+        snapshot = Snapshot(self.namespace, (), taken_at, listings.keys() - read.keys())
+        snapshot._listings = read
+        return snapshot
 
     def all(self, *kinds: str) -> list[Json]:
         """The objects of these kinds, or of every kind."""
-        return [obj for kind in kinds or self._by_kind for obj in self._by_kind.get(kind, {}).values()]
+        listings = filter(None, map(self._listings.get, kinds or self._listings))
+        return [obj for listing in listings for obj in listing.objects.values()]
 
     def get(self, kind: str, name: str) -> Json | None:
-        return self._by_kind.get(kind, {}).get(name)
+        return self._listings[kind].objects.get(name) if kind in self._listings else None
 
     def ref(self, kind: str, name: str) -> Ref:
         return Ref(kind, name, self.namespace)
@@ -85,3 +97,18 @@ class Snapshot:
         for obj in self.all("Pod", "ReplicaSet", "ControllerRevision"):
             owned[self.owner_of(obj), obj["kind"]].append(obj)
         return owned
+
+
+def _at_once(kinds: list[str], read: Callable[[str], Listing]) -> dict[str, Listing | None]:
+    """`None` stands for a kind that we may not read."""
+
+    def if_allowed(kind: str) -> Listing | None:
+        try:
+            return read(kind)
+        except ApiError as error:
+            if error.status != 403 or kind in ESSENTIAL_KINDS:
+                raise
+            return None
+
+    with ThreadPoolExecutor(max(len(kinds), 1)) as pool:
+        return dict(zip(kinds, pool.map(if_allowed, kinds), strict=True))

@@ -2,11 +2,10 @@
 
 import json
 import re
-from typing import cast
 
 import pytest
 
-from stratus.agents.diagnosis import Sources, diagnose, gather
+from stratus.agents.diagnosis import Sources, diagnose
 from stratus.agents.diagnosis.case import Case
 from stratus.agents.diagnosis.classify import component, fault_type, system_level
 from stratus.agents.diagnosis.telemetry import Strain, Trace
@@ -14,9 +13,8 @@ from stratus.agents.waking import woken
 from stratus.tools.actions import Delete, RunRunbook
 from stratus.tools.jaeger import TracedCall
 from stratus.tools.kube.objects import format_time
-from stratus.tools.kube.reader import Reader
 from stratus.tools.runbooks import Runbook
-from tests.agents.diagnosis.builders import CRASHING, NAMESPACE, NOW, World, main, mounting, ref, template
+from tests.agents.diagnosis.builders import CRASHING, NOW, World, main, mounting, ref, template
 from tests.agents.diagnosis.test_evidence import Listing
 
 BACKING_OFF = CRASHING | {"restartCount": 5}
@@ -102,8 +100,8 @@ def test_a_runbook_is_proposed_if_a_log_calls_for_it_with_valid_arguments(
     when = re.compile(r"(?P<user>\S+) is not authorized")
     runbook = Runbook(name="grant", when=when, arguments={"user": {}}, changed="yes", **calls)
     world.fail("api", CRASHING)
-    reader = cast(Reader, Listing(world, log=f"FATAL db:7000: {user} is not authorized"))
-    cause = diagnose(gather(reader, NAMESPACE, (), world.symptoms, Sources(runbooks=[runbook])))[0]
+    listing = Listing(world, log=f"FATAL db:7000: {user} is not authorized")
+    cause = diagnose(listing.gather(Sources(runbooks=[runbook])))[0]
     expected = [(RunRunbook(name="grant", arguments={"user": user}),)] if proposed else []
     assert [plan.actions for plan in cause.remedies] == expected
     assert fault_type(cause) == "Authentication Issue"

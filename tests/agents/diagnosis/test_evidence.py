@@ -11,7 +11,8 @@ from stratus.agents.diagnosis.gathering import MAX_LOGS
 from stratus.tools.errors import StratusError
 from stratus.tools.kube.failures import ApiError
 from stratus.tools.kube.objects import Json, Ref
-from stratus.tools.kube.reader import Reader
+from stratus.tools.kube.reader import Page, Reader
+from stratus.tools.kube.snapshot import Snapshot
 from tests.agents.diagnosis.builders import NAMESPACE, NO_IMAGE, World, ref, template
 
 
@@ -27,12 +28,16 @@ class Listing:
             raise ApiError(403, "Forbidden", "not for you")
         return (obj for obj in self.world.objects.values() if obj["kind"] == kind)
 
+    def pages(self, kind, namespace, _):
+        return [Page(list(self.each(kind, namespace)), "1")]
+
     def logs(self, pod: Ref, container: str, **_: object) -> str:
         self.asked.append(pod.name)
         return self.log
 
-    def gather(self) -> Evidence:
-        return gather(cast(Reader, self), NAMESPACE, (), self.world.symptoms)
+    def gather(self, sources=None) -> Evidence:
+        reader = cast(Reader, self)
+        return gather(reader, Snapshot.take(reader, NAMESPACE), (), self.world.symptoms, sources)
 
 
 def test_a_recording_gives_the_same_diagnosis_and_is_private(world: World, tmp_path: Path) -> None:
