@@ -14,6 +14,7 @@ SHORT_RUN = 600.0  # after a longer run the kubelet too forgets that a container
 
 _STILL_STARTING = ("ContainerCreating", "PodInitializing", None)
 _ENDLESS = re.compile(r"\bsleep (inf|\d{4,}|\d+[hd]\b)|\btail -f |\bwhile (true|:|True|\[ 1 \])\s*[;:\n]")
+_STOPPED = re.compile(r"exited with (0|137|143) \((?!OOM)")  # as when the kubelet stops it
 _WAY_OUT = re.compile(r"\b(break|exit|return|timeout|until|if)\b|\|\|")
 
 
@@ -24,14 +25,16 @@ class Trouble:
     since: float | None = None
 
 
+def patience(probe: Json | None) -> float:
+    """How long after a container's start the probe has made up its mind."""
+    if not probe:
+        return 0
+    tries = max(probe.get("failureThreshold", 3), probe.get("successThreshold", 1))
+    return float(probe.get("initialDelaySeconds", 0) + probe.get("periodSeconds", 10) * tries)
+
+
 def startup_allowance(workload: Json) -> float:
     """How long a pod of this workload may take from its containers' start to being available."""
-
-    def patience(probe: Json | None) -> float:
-        if not probe:
-            return 0
-        tries = max(probe.get("failureThreshold", 3), probe.get("successThreshold", 1))
-        return float(probe.get("initialDelaySeconds", 0) + probe.get("periodSeconds", 10) * tries)
 
     def needed(container: Json) -> float:
         grace = container.get("livenessProbe", {}).get("initialDelaySeconds", 0)  # often the only hint of a slow start
@@ -43,7 +46,7 @@ def startup_allowance(workload: Json) -> float:
 
 def time_to_crash(snapshot: Snapshot, ref: Ref) -> float:
     """How long the workload's containers last ran before dying, or 0 if none died lately."""
-    statuses = [status for pod in snapshot.pods_of(ref) for status in _unfinished_containers(pod)]
+    statuses = [s for pod in snapshot.pods_of(ref) for s in _unfinished_containers(pod) if not _never_started(pod, s)]
     deaths = filter(None, map(_last_death, statuses))
     return max((max(ran, 1) for ran, at, _ in deaths if snapshot.taken_at - at < SHORT_RUN), default=0)
 
@@ -121,6 +124,16 @@ def _unfinished_containers(pod: Json) -> Iterator[Json]:
         may_end = status["name"] in ending or spec.get("restartPolicy", "Always") != "Always"
         if not (may_end and status.get("state", {}).get("terminated", {}).get("exitCode") == 0):
             yield status
+
+
+def _never_started(pod: Json, status: Json) -> bool:
+    """Whether its startup probe ended its last run. That cannot happen again once the probe has passed."""
+    probe = next((c.get("startupProbe") for c in containers_of(pod) if c["name"] == status["name"]), None)
+    if not probe or status.get("started") or not (death := _last_death(status)):
+        return False
+    ran, _, how = death
+    slack, grace = probe.get("periodSeconds", 10) + 2, pod_spec(pod).get("terminationGracePeriodSeconds", 30)
+    return bool(_STOPPED.match(how)) and -slack <= ran - patience(probe) <= slack + grace
 
 
 def _container_trouble(status: Json, now: float) -> Trouble | None:

@@ -12,6 +12,8 @@ from stratus.tools.kube.workloads import RESTARTED_AT
 from stratus.tools.model import Model
 from stratus.tools.redact import HIDDEN, redact_object, redact_text
 
+CONTENT = ("spec", "data", "rules", "subjects")
+
 _ALLOCATED = ("clusterIP", "clusterIPs", "ipFamilies", "healthCheckNodePort")
 
 
@@ -28,7 +30,7 @@ class Copy(Model):
 def copy_of(obj: Json) -> Json:
     """What somebody chose, without what the cluster allocated and would allocate anew."""
     metadata = {key: obj["metadata"][key] for key in ("name", "namespace", "labels") if key in obj["metadata"]}
-    kept = {key: obj[key] for key in ("apiVersion", "kind", "spec", "data") if obj.get(key)} | {"metadata": metadata}
+    kept = {key: obj[key] for key in ("apiVersion", "kind", *CONTENT) if obj.get(key)} | {"metadata": metadata}
     if obj.get("binaryData"):
         kept["binaryData"] = HIDDEN  # too large to keep, and without it the object cannot be made again
     spec = kept.get("spec", {})
@@ -72,7 +74,7 @@ def drift(live: Json, manifest: Json) -> Iterator[Change]:
 
 
 def _differences(one: Json, other: Json) -> Iterator[Change]:
-    for part in ("spec", "data"):
+    for part in CONTENT:
         yield from diff({part: one.get(part) or {}}, {part: other.get(part) or {}})
 
 

@@ -41,6 +41,7 @@ _EXPLAINS: dict[Kind, tuple[str, str]] = {
     "scheduling": ("placement resources", "storage network"),
     "image": ("image", "storage identity"),
     "reference": ("storage", "variable identity"),
+    "user": ("identity image", ""),
     "memory": ("resources command image", "variable storage"),
     "start": ("command", "image storage identity resources"),
     "probe": ("probe", "image command variable resources network storage"),
@@ -60,6 +61,13 @@ _BLAMES = {
     r"(exceeded|failed) quota|usage per (Container|Pod)|limit to request ratio": "resources",
     r"violates PodSecurity": "securityContext hostNetwork hostPID hostIPC ports volumes",
     r"(?i)service ?account": "serviceAccountName serviceAccount",
+}
+# What the kernel and the kubelet say when one setting of many is in the way.
+_SIGNS = {
+    r"(?i)read-only file system|EROFS": "readOnlyRootFilesystem readOnly",
+    r"has runAsNonRoot|breaks non-root": "runAsNonRoot runAsUser",
+    r"(?i)permission denied|EACCES|operation not permitted": "runAsUser runAsGroup runAsNonRoot fsGroup capabilities",
+    r"(?i)(is|not) a directory|EISDIR|ENOTDIR": "subPath",
 }
 # For each kind of error: the aspects that fit it, and the words in the name of a variable that does.
 _FITS: dict[ErrorKind, tuple[str, str]] = {
@@ -83,11 +91,15 @@ class Part:
 
 def parts_of(case: Case, workload: Ref, steps: Sequence[Step]) -> list[Part]:
     """The most suspect first; among equals, the latest."""
-    parts = []
+    parts, said = [], said_of(case, workload)
+    signed = {field for sign, fields in _SIGNS.items() if re.search(sign, said) for field in fields.split()}
     for step in steps:
         grouped: dict[tuple[str, str], list[Change]] = defaultdict(list)
+        if named := tuple(change for change in step.reverts if not signed.isdisjoint(change.path)):
+            parts.append(Part(step, _aspect(named[0])[0], named, NAMED))
         for change in step.reverts:
-            grouped[_aspect(change)].append(change)
+            if change not in named:
+                grouped[_aspect(change)].append(change)
         resources = sorted(key for key in grouped if key[0] == "resources")
         # One resource cannot go back alone if all requests or limits came or went, or if both limits were cut.
         if ("resources", "") in grouped or (resources[1:] and all(_cuts(grouped[key]) for key in resources)):
@@ -104,6 +116,12 @@ def parts_of(case: Case, workload: Ref, steps: Sequence[Step]) -> list[Part]:
             part.aspect != "resources",
         ),
     )
+
+
+def said_of(case: Case, workload: Ref) -> str:
+    """What Kubernetes and the program have said about the failure."""
+    trouble = case.troubles.get(workload)
+    return " ".join([trouble.detail if trouble else "", *(each.error.line for each in case.errors_of(workload))])
 
 
 def is_probe_removal(change: Change) -> bool:
@@ -135,7 +153,6 @@ def _aspect(change: Change) -> tuple[str, str]:
 
 def _guilt(case: Case, workload: Ref, aspect: str, name: str, changes: list[Change]) -> int:
     trouble, own = case.troubles.get(workload), case.errors_of(workload)
-    said = " ".join([trouble.detail if trouble else "", *(complaint.error.line for complaint in own)])
     if trouble and (decided := _by_trouble(trouble, changes)) is not None:
         return decided
     if aspect == "resources" and any(name in ("", strain.resource) for strain in case.strains(workload)):
@@ -145,12 +162,14 @@ def _guilt(case: Case, workload: Ref, aspect: str, name: str, changes: list[Chan
         guilt = FITTING if aspect in fitting else POSSIBLE if aspect in possible else UNLIKELY
         if guilt == POSSIBLE and _starves(changes):
             guilt = FITTING
-        if aspect == "resources" and name == "cpu" and trouble.kind == "memory":
+        only_requests = all("requests" in change.path for change in changes)
+        if aspect == "resources" and trouble.kind == "memory" and (name == "cpu" or only_requests):
             return UNLIKELY
         if guilt == UNLIKELY and not trouble.may_be_inherited:
             return guilt
     else:
         guilt = UNLIKELY if aspect in ("metadata", "probe", "placement") else POSSIBLE
+    said = said_of(case, workload)
     if aspect != "metadata" and any(_occurs(word, said) for word in _words(aspect, name, changes, workload)):
         return NAMED
     for complaint in [*own, *case.errors_about(workload), *case.errors_near(workload)]:

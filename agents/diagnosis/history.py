@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import orjson
 
-from stratus.agents.diagnosis.copies import Copy, comparable, drift, reverts_to
+from stratus.agents.diagnosis.copies import CONTENT, Copy, comparable, drift, reverts_to
 from stratus.tools.fields import Change, diff, lookup, overlaps
 from stratus.tools.kube.objects import (
     LAST_APPLIED,
@@ -25,7 +25,7 @@ from stratus.tools.kube.objects import (
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import TEMPLATE
 
-MAX_STEPS = 5
+MAX_STEPS = 10  # as many as Kubernetes keeps by default
 LASTING_SECONDS = 600  # a revision that was left sooner than this was only a try
 FAILING_SECONDS = 120
 FRESH_SECONDS = 3600
@@ -102,7 +102,7 @@ def last_write(obj: Json) -> Json:
     entries = [
         entry
         for entry in obj["metadata"].get("managedFields") or []
-        if entry.get("time") and {"f:spec", "f:data"} & set(entry.get("fieldsV1") or {})
+        if entry.get("time") and {f"f:{part}" for part in CONTENT} & set(entry.get("fieldsV1") or {})
     ]
     return max(entries, key=lambda entry: entry["time"], default={})
 
@@ -133,13 +133,22 @@ def _step(newer: _Revision, older: _Revision, at: float, workload: Json) -> Iter
     live = comparable(workload["spec"]["template"])
     reverts = tuple(
         change.model_copy(update={"path": (*TEMPLATE, *change.path)})
-        for change in diff(newer.template, older.template)
+        for whole in diff(newer.template, older.template)
+        for change in _settings_in(whole)
         if lookup(live, change.path) == change.before and _has_parent(live, change)
     )
     if reverts:
         ours = _is_ours(workload, newer.created)
         was_repair = ours or older.failed_at > at - FAILING_SECONDS
         yield Step(f"revision {newer.numbers[-1]}", at, tuple(sorted(reverts, key=_order)), was_repair, ours)
+
+
+def _settings_in(change: Change) -> list[Change]:
+    """A security context that came or went whole, setting by setting: most of a hardening is innocent."""
+    if change.path[-1] != "securityContext":
+        return [change]
+    settings = diff(change.before or {}, change.after or {})
+    return [each.model_copy(update={"path": (*change.path, *each.path)}) for each in settings]
 
 
 def _is_ours(workload: Json, created: float) -> bool:

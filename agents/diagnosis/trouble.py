@@ -5,13 +5,15 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from stratus.oracles.pods import lacks_memory, startup_allowance
-from stratus.tools.kube.objects import Json, Ref, condition, created_at, is_terminating, name_of, parse_time
+from stratus.oracles.pods import is_live, lacks_memory, startup_allowance
+from stratus.tools.kube.objects import Json, Ref, condition, created_at, name_of, parse_time
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import container_statuses, is_ready
 
 # From the most specific to the least. Only the last three can be the doing of a dependency.
-Kind = Literal["node", "admission", "scheduling", "image", "reference", "memory", "start", "probe", "crash", "stuck"]
+Kind = Literal[
+    "node", "admission", "scheduling", "image", "reference", "user", "memory", "start", "probe", "crash", "stuck"
+]
 
 STARTING_SECONDS = 60
 RECENT_EXIT_SECONDS = 120
@@ -40,7 +42,7 @@ def troubles(snapshot: Snapshot, workloads: Iterable[Json], unhealthy: Collectio
         ref = Ref.of(workload)
         found = list(_refusals(snapshot, workload, warnings))
         for pod in sorted(snapshot.pods_of(ref), key=lambda pod: (-created_at(pod), name_of(pod))):
-            if not is_terminating(pod) and pod.get("status", {}).get("phase") not in ("Succeeded", "Failed"):
+            if is_live(pod):
                 allowed = max(STARTING_SECONDS, startup_allowance(workload))
                 overdue = ref in unhealthy or snapshot.taken_at - created_at(pod) > allowed
                 found += _of_pod(snapshot, pod, warnings[pod["metadata"].get("uid", "")], overdue)
@@ -52,7 +54,7 @@ def troubles(snapshot: Snapshot, workloads: Iterable[Json], unhealthy: Collectio
 def is_backing_off(pod: Json) -> bool:
     """Whether the kubelet will wait before it next tries to start the pod, or to mount its volumes."""
     statuses = [status for status in container_statuses(pod) if not status["ready"]]
-    if is_terminating(pod) or pod.get("status", {}).get("phase") in ("Succeeded", "Failed"):
+    if not is_live(pod):
         return False
     unmounted = condition(pod, "PodReadyToStartContainers").get("status") == "False" and bool(statuses)
     return unmounted or any(s.get("restartCount") and "running" not in s.get("state", {}) for s in statuses)
@@ -118,7 +120,7 @@ def _of_container(status: Json, now: float) -> tuple[Kind, str] | None:
     if waiting.get("reason") in _IMAGE_REASONS:
         return "image", f"is in {said}"
     if waiting.get("reason") == "CreateContainerConfigError":
-        return "reference", f"is in {said}"
+        return "user" if "non-root" in said or "runAsNonRoot" in said else "reference", f"is in {said}"
     ended = state.get("terminated") or status.get("lastState", {}).get("terminated") or {}
     if ended and status["ready"]:
         finished = parse_time(ended["finishedAt"]) if ended.get("finishedAt") else 0

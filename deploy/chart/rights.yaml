@@ -38,6 +38,9 @@ reader:
 - apiGroups: [policy]
   resources: [poddisruptionbudgets]
   verbs: [get, list]
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings, roles]
+  verbs: [get, list]
 writer:
 - apiGroups: ['']
   resources: [events]

@@ -42,6 +42,8 @@ READER = (
             "LimitRange",
             "PodDisruptionBudget",
             "ResourceQuota",
+            "Role",
+            "RoleBinding",
             "ServiceAccount",
         ),
     ),

@@ -56,6 +56,15 @@ def test_a_crash_loop_counts_until_the_container_outlives_its_last_run():
     assert found(deployment(), pod(age=60, died=(110, 70), restarts=3)) == {}
 
 
+def test_a_kill_by_the_startup_probe_is_no_measure_of_the_time_to_crash():
+    killed = pod(age=1, ready=False, died=(62, 2), restarts=1)
+    killed["status"]["containerStatuses"][0]["lastState"]["terminated"] |= {"exitCode": 137, "reason": "Error"}
+    probe = {"periodSeconds": 2, "failureThreshold": 30}
+    killed["spec"]["containers"] = [{"name": killed["status"]["containerStatuses"][0]["name"], "startupProbe": probe}]
+    starting = snapshot(deployment(), killed)
+    assert time_to_crash(starting, starting.ref("Deployment", "web")) == 0
+
+
 def test_one_restart_after_a_long_run_is_no_crash_loop():
     assert found(deployment(), pod(age=5, died=(90_000, 6), restarts=1)) == {}
 

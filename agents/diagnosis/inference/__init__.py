@@ -3,7 +3,16 @@
 from collections.abc import Callable, Iterator
 
 from stratus.agents.diagnosis.case import Case
-from stratus.agents.diagnosis.inference import admission, placement, probes, programs, references, resources, variables
+from stratus.agents.diagnosis.inference import (
+    admission,
+    placement,
+    probes,
+    programs,
+    references,
+    resources,
+    security,
+    variables,
+)
 from stratus.agents.diagnosis.inference.subject import Guess, Subject
 from stratus.agents.diagnosis.trouble import Kind, Trouble
 from stratus.tools.graph.settings import container_paths
@@ -11,18 +20,32 @@ from stratus.tools.kube.objects import Json
 
 Inference = Callable[[Subject], Iterator[Guess]]
 
+_FILES = (references.empty_sub_path, security.scratch_space)
 _FOR_TROUBLE: dict[Kind, tuple[Inference, ...]] = {
-    "admission": (admission.within_range, admission.pod_security, admission.missing_class),
-    "scheduling": (placement.impossible_constraints, placement.impossible_company, resources.oversized),
+    "admission": (
+        admission.within_range,
+        admission.pod_security,
+        admission.missing_class,
+        references.misspelt_account,
+        resources.demanded,
+    ),
+    "scheduling": (
+        placement.impossible_constraints,
+        placement.impossible_company,
+        placement.taken_host_port,
+        resources.oversized,
+    ),
     "image": (programs.images,),
-    "reference": (references.misspelt,),
+    "reference": (references.misspelt, references.misspelt_sources),
+    "user": (security.unprivileged_user,),
     "memory": (resources.starved, resources.more_memory),
-    "start": (programs.commands, resources.starved),
-    "probe": (probes.misdirected, resources.starved),
-    "crash": (variables.rejected, variables.missing, programs.commands, resources.starved),
-    "stuck": (probes.misdirected, resources.starved),
+    "start": (references.empty_sub_path, programs.commands, resources.starved),
+    "probe": (probes.misdirected, *_FILES, resources.starved, probes.impatient),
+    "crash": (*_FILES, variables.rejected, variables.missing, programs.commands, resources.starved),
+    "stuck": (probes.misdirected, *_FILES, resources.starved),
 }
 _FOR_ERRORS: tuple[Inference, ...] = (
+    *_FILES,
     variables.short_timeouts,
     resources.starved,
     resources.throttled,

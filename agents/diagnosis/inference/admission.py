@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from stratus.agents.diagnosis.inference.subject import Guess, Subject
+from stratus.agents.diagnosis.inference.subject import POD, Guess, Subject
 from stratus.agents.diagnosis.quantities import amount
 from stratus.tools.fields import FieldPath, lookup
-from stratus.tools.kube.workloads import TEMPLATE
 
 _BOUND = re.compile(r"(maximum|minimum) (cpu|memory) usage per Container is ([\w.]*\w)")
 _RESTRICTED: dict[str, tuple[FieldPath, Any]] = {
@@ -38,4 +37,4 @@ def pod_security(subject: Subject) -> Iterator[Guess]:
 
 def missing_class(subject: Subject) -> Iterator[Guess]:
     if "no PriorityClass with name" in subject.said:
-        yield subject.guess("Its PriorityClass does not exist.", {(*TEMPLATE, "spec", "priorityClassName"): None})
+        yield subject.guess("Its PriorityClass does not exist.", {(*POD, "priorityClassName"): None})

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
-from stratus.agents.diagnosis.inference.subject import Guess, Subject
-from stratus.tools.fields import FieldPath, lookup
-from stratus.tools.kube.objects import Json, labels_of, selects
-from stratus.tools.kube.workloads import TEMPLATE, pod_spec, template_of
+from stratus.agents.diagnosis.inference.subject import POD, Guess, Subject
+from stratus.tools.fields import FieldPath, Item, lookup
+from stratus.tools.kube.objects import Json, labels_of, name_of, selects
+from stratus.tools.kube.workloads import containers_of, pod_spec, template_of
 
-_POD = (*TEMPLATE, "spec")
-_REQUIRED = (*_POD, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
+_REQUIRED = (*POD, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution")
 
 
 def impossible_constraints(subject: Subject) -> Iterator[Guess]:
@@ -21,9 +20,9 @@ def impossible_constraints(subject: Subject) -> Iterator[Guess]:
     selector = pod_spec(subject.workload).get("nodeSelector") or {}
     if keys := sorted(key for key in selector if all(labels.get(key) != selector[key] for labels in nodes)):
         reason = f"{unmet} {', '.join(f'{key}={selector[key]}' for key in keys)}."
-        paths: list[FieldPath] = [(*_POD, "nodeSelector", key) for key in keys]
+        paths: list[FieldPath] = [(*POD, "nodeSelector", key) for key in keys]
         yield subject.guess(
-            reason, dict.fromkeys(paths) if len(keys) < len(selector) else {(*_POD, "nodeSelector"): None}
+            reason, dict.fromkeys(paths) if len(keys) < len(selector) else {(*POD, "nodeSelector"): None}
         )
     terms = lookup(subject.workload, (*_REQUIRED, "nodeSelectorTerms"))
     if terms and not any(_admits(term, labels) for term in terms for labels in nodes):
@@ -35,7 +34,7 @@ def impossible_company(subject: Subject) -> Iterator[Guess]:
     snapshot = subject.case.snapshot
     own, everywhere = labels_of(template_of(subject.workload)), snapshot.all("DaemonSet")
     for field, phrase in (("podAntiAffinity", "pod anti-affinity rules"), ("podAffinity", "pod affinity rules")):
-        path = (*_POD, "affinity", field, _REQUIRED[-1])
+        path = (*POD, "affinity", field, _REQUIRED[-1])
         terms = lookup(subject.workload, path) or []
         local = [t for t in terms if not {"namespaces", "namespaceSelector"} & t.keys() and not _picks(t, own)]
         if field == "podAffinity":
@@ -48,11 +47,44 @@ def impossible_company(subject: Subject) -> Iterator[Guess]:
             yield subject.guess(reason, {path: [term for term in terms if term not in bad] or None})
 
 
+def taken_host_port(subject: Subject) -> Iterator[Guess]:
+    """Callers that go through a Service do not need the port on the node."""
+    case, pod = subject.case, pod_spec(subject.workload)
+    served = any(user.kind == "Service" for user in case.graph.users(subject.ref))
+    if "free ports" not in subject.said or pod.get("hostNetwork") or not served:
+        return
+    holders = {n: w for w in case.sound_workloads if w is not subject.workload for n in _host_ports(w)}
+    ports = subject.container.get("ports") or []
+    if taken := [port for port in ports if _host_port(port) in holders]:
+        holder = holders[_host_port(taken[0])]
+        reason = f"{holder['kind']}/{name_of(holder)} holds port {taken[0]['hostPort']} of the node."
+        paths = [(*subject.path, "ports", Item("containerPort", port["containerPort"]), "hostPort") for port in taken]
+        yield subject.guess(reason, dict.fromkeys(paths))
+
+
+def excludes(pod: Json, other: Json, said: str) -> str | None:
+    """Why the pod cannot run beside the other, if the scheduler's message agrees."""
+    if "free ports" in said and _host_ports(pod) & _host_ports(other):
+        return "needs the host port of"
+    avoided = lookup(pod, ("spec", "affinity", "podAntiAffinity", _REQUIRED[-1])) or []
+    if "anti-affinity" in said and any(_picks(term, labels_of(other)) for term in avoided):
+        return "may not run beside"
+    return None
+
+
 def fits(workload: Json, node: Json) -> bool:
     """Whether the workload's node selector and required node affinity admit the node."""
     labels, terms = labels_of(node), lookup(workload, (*_REQUIRED, "nodeSelectorTerms"))
     selected = (pod_spec(workload).get("nodeSelector") or {}).items() <= labels.items()
     return selected and (not terms or any(_admits(term, labels) for term in terms))
+
+
+def _host_port(port: Json) -> tuple[int | None, str]:
+    return port.get("hostPort"), port.get("protocol", "TCP")
+
+
+def _host_ports(owner: Json) -> set[tuple[int | None, str]]:
+    return {_host_port(port) for c in containers_of(owner) for port in c.get("ports") or [] if port.get("hostPort")}
 
 
 def _picks(term: Json, labels: dict[str, str]) -> bool:

@@ -1,10 +1,15 @@
-"""Points a probe at what the container serves. A probe is corrected here, and never removed or loosened."""
+"""Points a probe at what the container serves, or gives it time to start. No probe is removed or made to pass."""
 
 import re
 from collections.abc import Iterator
 
 from stratus.agents.diagnosis.inference.subject import Guess, Subject, consensus
+from stratus.oracles.pods import patience
 from stratus.tools.fields import lookup
+
+START_SECONDS = 60
+GROWTH = 4
+MAX_START_SECONDS = 600
 
 _PROBES = ("startupProbe", "readinessProbe", "livenessProbe")
 
@@ -28,6 +33,18 @@ def misdirected(subject: Subject) -> Iterator[Guess]:
                     yield subject.guess(reason, {(*path, "port"): number} | rerouted)
             elif rerouted and re.search(r"statuscode: 40[45]", subject.said):
                 yield subject.guess(f"Other probes of this image ask for {route}.", rerouted)
+
+
+def impatient(subject: Subject) -> Iterator[Guess]:
+    """A container that is killed before it listens gets longer to start, and is watched as before once it has."""
+    killer = "startup" if "startupProbe" in subject.container else "liveness"
+    probe = subject.container.get(f"{killer}Probe")
+    if not probe or f"{killer.title()} probe failed" not in subject.said or "statuscode: 4" in subject.said:
+        return
+    period, had = probe.get("periodSeconds", 10), int(patience(probe))
+    if (wanted := max(START_SECONDS, GROWTH * had)) <= MAX_START_SECONDS:
+        reason = f"It is killed if it has not started within {had} s."
+        yield subject.guess(reason, {(*subject.path, "startupProbe"): probe | {"failureThreshold": wanted // period}})
 
 
 def _usual_route(subject: Subject, probe: str) -> str | None:

@@ -2,40 +2,97 @@
 
 import difflib
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 
-from stratus.agents.diagnosis.inference.subject import Guess, Subject
+from stratus.agents.diagnosis.inference.subject import POD, Guess, Subject
 from stratus.tools.fields import FieldPath, Item, lookup
-from stratus.tools.kube.objects import name_of
-from stratus.tools.kube.workloads import TEMPLATE, pod_spec
+from stratus.tools.kube.objects import Json, name_of
+from stratus.tools.kube.workloads import pod_spec
 
 LIKENESS = 0.85
-_POD = (*TEMPLATE, "spec")
 
 
 def misspelt(subject: Subject) -> Iterator[Guess]:
-    snapshot = subject.case.snapshot
-    for kind, path in _references(subject):
-        if not (name := lookup(subject.workload, path)) or kind in snapshot.forbidden:
+    """All at once, since a pod needs every one. Which Secret a workload gets is not for a guess."""
+    snapshot, reasons = subject.case.snapshot, []
+    values: dict[FieldPath, object] = {}
+    for kind, at, field in _references(subject):
+        reference = lookup(subject.workload, at)
+        if not reference or reference.get("optional") or kind in snapshot.forbidden:
             continue
+        name = reference[field]
         if (found := snapshot.get(kind, name)) is None:
-            yield from _nearest(subject, path, map(name_of, snapshot.all(kind)), f"There is no {kind}/{name}")
-        elif key := lookup(subject.workload, key_path := (*path[:-1], "key")):
-            yield from _nearest(subject, key_path, found.get("data") or {}, f"{kind}/{name} has no key {key}")
+            if kind != "Secret" and (near := _nearest(name, map(name_of, snapshot.all(kind)))):
+                values[*at, field] = near
+                reasons.append(f"There is no {kind}/{name}, but there is {near}.")
+            continue
+        for holder in [at, *((*at, "items", Item("key", item["key"])) for item in reference.get("items") or [])]:
+            if (key := lookup(subject.workload, (*holder, "key"))) and (near := _nearest(key, _keys(found))):
+                values[*holder, "key"] = near
+                reasons.append(f"{kind}/{name} has no key {key}, but there is {near}.")
+    if values:
+        yield subject.guess(" ".join(reasons), values)
 
 
-def _references(subject: Subject) -> Iterator[tuple[str, FieldPath]]:
-    """Secrets are left out: which credential a workload gets is not for a guess."""
+def misspelt_sources(subject: Subject) -> Iterator[Guess]:
+    """Entries of envFrom have no key to be addressed by, so the list is set whole."""
+    names, sources = [name_of(each) for each in subject.case.snapshot.all("ConfigMap")], []
+    for source in subject.container.get("envFrom") or []:
+        reference = source.get("configMapRef", {})
+        near = reference and not reference.get("optional") and _nearest(reference["name"], names)
+        sources.append(source | {"configMapRef": reference | {"name": near}} if near else source)
+    if sources != subject.container.get("envFrom", []):
+        reason = "Its envFrom names a ConfigMap that does not exist, but one of nearly that name does."
+        yield subject.guess(reason, {(*subject.path, "envFrom"): sources})
+
+
+def misspelt_account(subject: Subject) -> Iterator[Guess]:
+    name, accounts = pod_spec(subject.workload).get("serviceAccountName"), subject.case.snapshot.all("ServiceAccount")
+    if name and (near := _nearest(name, map(name_of, accounts))):
+        reason = f"There is no ServiceAccount/{name}, but there is {near}."
+        yield subject.guess(reason, {(*POD, field): near for field in ("serviceAccountName", "serviceAccount")})
+
+
+def empty_sub_path(subject: Subject) -> Iterator[Guess]:
+    """For a subPath that the volume lacks, the kubelet mounts an empty folder and says nothing."""
+    for mount in subject.container.get("volumeMounts") or []:
+        files = _files(subject, lookup(subject.workload, (*POD, "volumes", Item("name", mount["name"]))) or {})
+        wrong, target = mount.get("subPath"), PurePosixPath(mount["mountPath"]).name
+        if not wrong or any(PurePosixPath(file).is_relative_to(wrong) for file in files):
+            continue
+        if near := _nearest(wrong, files) or (target if target in files else files[0] if len(files) == 1 else None):
+            path = (*subject.path, "volumeMounts", Item("mountPath", mount["mountPath"]), "subPath")
+            yield subject.guess(f"The volume {mount['name']} has no file {wrong}, but it has {near}.", {path: near})
+
+
+def _references(subject: Subject) -> Iterator[tuple[str, FieldPath, str]]:
+    """Where a reference may stand, with the kind that it is to and the field that holds the name."""
     for variable in subject.container.get("env") or []:
-        yield (
-            "ConfigMap",
-            (*subject.path, "env", Item("name", variable["name"]), "valueFrom", "configMapKeyRef", "name"),
-        )
+        source = (*subject.path, "env", Item("name", variable["name"]), "valueFrom")
+        yield "ConfigMap", (*source, "configMapKeyRef"), "name"
+        yield "Secret", (*source, "secretKeyRef"), "name"
     for volume in pod_spec(subject.workload).get("volumes") or []:
-        yield "ConfigMap", (*_POD, "volumes", Item("name", volume["name"]), "configMap", "name")
+        yield "ConfigMap", (*POD, "volumes", Item("name", volume["name"]), "configMap"), "name"
+        yield "Secret", (*POD, "volumes", Item("name", volume["name"]), "secret"), "secretName"
 
 
-def _nearest(subject: Subject, path: FieldPath, names: Iterable[str], problem: str) -> Iterator[Guess]:
-    wrong = lookup(subject.workload, path)
-    close = difflib.get_close_matches(wrong, sorted(names), n=2, cutoff=LIKENESS)
-    if len(close) == 1 and close[0] != wrong:
-        yield subject.guess(f"{problem}, but there is {close[0]}.", {path: close[0]})
+def _files(subject: Subject, volume: Json) -> list[str]:
+    for kind, field, name in (("ConfigMap", "configMap", "name"), ("Secret", "secret", "secretName")):
+        if (source := volume.get(field)) and (found := subject.case.snapshot.get(kind, source[name])):
+            return [item["path"] for item in source.get("items") or []] or _keys(found)
+    return []
+
+
+def _keys(config: Json) -> list[str]:
+    return [*(config.get("data") or ()), *(config.get("binaryData") or ())]
+
+
+def _nearest(wrong: str, names: Iterable[str]) -> str | None:
+    """The only name like one that is not there. Case and punctuation do not count."""
+
+    def plain(name: str) -> str:
+        return "".join(filter(str.isalnum, name.lower()))
+
+    known = sorted(names)
+    close = [name for name in known if difflib.SequenceMatcher(None, plain(wrong), plain(name)).ratio() >= LIKENESS]
+    return close[0] if len(close) == 1 and wrong not in known else None

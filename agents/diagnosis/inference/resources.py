@@ -1,7 +1,9 @@
 """Requests and limits, moved to what comparable containers have or by a bounded factor."""
 
+import re
 import statistics
 from collections.abc import Iterator
+from dataclasses import replace
 from decimal import Decimal
 
 from stratus.agents.diagnosis.inference.subject import Guess, Subject
@@ -28,10 +30,12 @@ def _more(subject: Subject, resource: str) -> Iterator[Guess]:
         return
     usual, path = _usual(subject, "limits", resource), _path(subject, "limits", resource)
     ceiling = min([MAX_GROWTH * max(usual, _own(subject, "requests", resource)), *_ceilings(subject, resource)])
+    source = "" if lookup(subject.workload, path) else ", a LimitRange's default,"
+    own = f"Its {resource} limit of {spell(limit)}{source}"
     if limit < usual <= ceiling:
-        yield subject.guess(f"Comparable containers may use {spell(usual)} of {resource}.", {path: spell(usual)})
+        yield subject.guess(f"{own} is below the {spell(usual)} of comparable containers.", {path: spell(usual)})
     if usual < (grown := limit * GROWTH) <= ceiling:
-        yield subject.guess(f"Its {resource} limit of {spell(limit)} has room to double.", {path: spell(grown)})
+        yield subject.guess(f"{own} has room to double.", {path: spell(grown)})
 
 
 def starved(subject: Subject) -> Iterator[Guess]:
@@ -57,12 +61,31 @@ def oversized(subject: Subject) -> Iterator[Guess]:
             yield subject.guess(reason, {_path(subject, "requests", resource): spell(usual)})
 
 
+def demanded(subject: Subject) -> Iterator[Guess]:
+    """A quota admits only containers that state what it counts."""
+    if "must specify" not in subject.said or subject.container is not subject.containers[0][1]:
+        return
+    values: dict[FieldPath, str] = {}
+    for bound, resource, names in re.findall(r"(?:(limits|requests)\.)?(cpu|memory) for: ([\w,-]+)", subject.said):
+        for path, container in subject.containers:
+            each, field = replace(subject, path=path, container=container), bound or "requests"
+            if container["name"] in names.split(","):
+                if not (usual := _usual(each, field, resource)):
+                    return
+                least, most = _own(each, "requests", resource), _own(each, "limits", resource) or usual
+                values[_path(each, field, resource)] = spell(max(least, min(usual, most)))
+    if values:
+        yield subject.guess("A quota wants its resources stated; these are what comparable containers have.", values)
+
+
 def _path(subject: Subject, bound: str, resource: str) -> FieldPath:
     return *subject.path, "resources", bound, resource
 
 
 def _own(subject: Subject, bound: str, resource: str) -> Decimal:
-    return amount(lookup(subject.container, ("resources", bound, resource)))
+    """A LimitRange's default shows only in the pod."""
+    trouble, path = subject.case.troubles.get(subject.ref), _path(subject, bound, resource)
+    return amount(lookup(subject.workload, path) or lookup(trouble and trouble.pod, path[2:]))
 
 
 def _usual(subject: Subject, bound: str, resource: str) -> Decimal:

@@ -8,11 +8,14 @@ from typing import Any, TypeVar
 
 from stratus.agents.diagnosis import plans
 from stratus.agents.diagnosis.case import Case
+from stratus.agents.diagnosis.guilt import said_of
 from stratus.tools.actions import Plan
 from stratus.tools.fields import FieldPath
 from stratus.tools.graph.settings import container_paths
 from stratus.tools.kube.objects import Json, Ref
-from stratus.tools.kube.workloads import pod_spec
+from stratus.tools.kube.workloads import TEMPLATE, pod_spec
+
+POD = (*TEMPLATE, "spec")
 
 T = TypeVar("T", bound=Hashable)
 
@@ -36,9 +39,7 @@ class Subject:
 
     @cached_property
     def said(self) -> str:
-        """What Kubernetes and the program have said about the failure."""
-        trouble = self.case.troubles.get(self.ref)
-        return " ".join([trouble.detail if trouble else "", *(c.error.line for c in self.case.errors_of(self.ref))])
+        return said_of(self.case, self.ref)
 
     @cached_property
     def others(self) -> list[tuple[Json, Json]]:

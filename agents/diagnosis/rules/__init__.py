@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from stratus.agents.cause import Cause
 from stratus.agents.diagnosis.case import Case
 from stratus.agents.diagnosis.rules import (
+    access,
     backoff,
     calls,
     config,
@@ -14,6 +15,7 @@ from stratus.agents.diagnosis.rules import (
     network,
     ports,
     replicas,
+    rollouts,
     runbooks,
     scheduling,
     services,
@@ -41,6 +43,9 @@ RULES: tuple[Rule, ...] = (
     scheduling.cordoned,
     scheduling.crowded_out,
     scheduling.released_volumes,
+    rollouts.held,
+    rollouts.deadlocked,
+    access.refused,
     workloads.broken,
     workloads.changed,
     workloads.odd_ones_out,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from stratus.agents.cause import Cause
-from stratus.agents.diagnosis import history, inference, plans
+from stratus.agents.diagnosis import history, holds, inference, plans
 from stratus.agents.diagnosis.case import Case, quote
 from stratus.agents.diagnosis.guilt import FITTING, POSSIBLE, Part, is_probe_removal, parts_of
 from stratus.agents.diagnosis.suspicion import is_recent, is_suspect, suspicion
@@ -22,6 +22,7 @@ _WORDING: dict[Kind, tuple[str, str]] = {
     "scheduling": ("cannot be scheduled", "Add or free the node or volume that it needs, or relax its constraints."),
     "image": ("cannot pull its image", "Check the image's name and tag, the registry and the pull secret."),
     "reference": ("needs an object or key that is missing", "Restore what the message names from its source."),
+    "user": ("may not run as root", "Set runAsUser to a user that the image supports, or use an image that does."),
     "memory": ("runs out of memory", "Find out whether it leaks; if not, give it the memory that it needs."),
     "start": ("cannot start its command", "Check the command against what the image contains."),
     "probe": ("fails a probe", "Check the probe's port and path, and whatever the probed endpoint depends on."),
@@ -35,7 +36,7 @@ def broken(case: Case) -> Iterator[Cause]:
         workload = case.get(ref)
         assert workload is not None
         parts = _suspects(case, workload, _since_serving(case, workload))
-        parts = [part for part in parts if part.guilt >= POSSIBLE]
+        parts = [part for part in parts if part.guilt >= POSSIBLE and not _fails_without(trouble, part)]
         guesses = list(inference.for_trouble(case, workload, trouble))
         # What the cluster remembers beats what can be inferred, unless it is old or explains nothing.
         sure = [part for part in parts if part.guilt >= FITTING or is_recent(case, part.step.at)]
@@ -44,7 +45,8 @@ def broken(case: Case) -> Iterator[Cause]:
             sure = []
         remedies = [*_reverts(case, workload, sure), *(g.plan for g in guesses), *_reverts(case, workload, parts)]
         state, advice = _WORDING[trouble.kind]
-        why = f": {plans.narrate(ref, sure[0].reverts[0])}" if sure else ""
+        hint = f". {guesses[0].reason.rstrip('.')}" if guesses else ""
+        why = f": {plans.narrate(ref, sure[0].reverts[0])}" if sure else hint
         yield Cause(
             rule=f"workload-{trouble.kind}",
             culprit=ref,
@@ -58,7 +60,7 @@ def broken(case: Case) -> Iterator[Cause]:
                 *_story(case, ref, parts),
                 *dict.fromkeys(guess.reason for guess in guesses),
             ),
-            remedies=plans.distinct(remedies),
+            remedies=plans.distinct(holds.released(case, workload, plan) for plan in remedies),
             advice=advice,
         )
 
@@ -133,6 +135,11 @@ def _since_serving(case: Case, workload: Json) -> list[history.Step]:
     steps = case.steps(workload)
     serving = [created_at(pod) for pod in case.snapshot.pods_of(Ref.of(workload)) if is_ready(pod)]
     return [step for step in steps if step.at >= min(serving, default=0)] or steps
+
+
+def _fails_without(trouble: Trouble, part: Part) -> bool:
+    """Whether the broken pod is from before the change, which may well be somebody's repair."""
+    return bool(trouble.pod) and all(lookup(trouble.pod, each.path[2:]) == each.after for each in part.reverts)
 
 
 def _suspects(case: Case, workload: Json, steps: Sequence[history.Step]) -> list[Part]:

@@ -1,0 +1,108 @@
+"""A workload that the API server refuses. Only rights that somebody once wrote down are given back.
+
+A log is anybody's text, so it never decides what a Role holds.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from stratus.agents.cause import Cause
+from stratus.agents.diagnosis import plans
+from stratus.agents.diagnosis.case import Case, quote
+from stratus.agents.diagnosis.suspicion import is_recent
+from stratus.tools.actions import Create, Plan
+from stratus.tools.fields import apply
+from stratus.tools.kube.objects import Json, Ref, name_of
+from stratus.tools.kube.workloads import WORKLOAD_KINDS, pod_spec
+
+_RBAC = "rbac.authorization.k8s.io"
+_REFUSAL = re.compile(r'cannot (\w+) resource \\*"([\w/.-]+)\\*" in API group \\*"([\w.-]*)\\*"( at the cluster)?')
+
+
+@dataclass(frozen=True)
+class _Need:
+    account: str
+    verb: str
+    resource: str
+    group: str
+    is_cluster_wide: bool
+
+    def is_met_by(self, role: Json | None) -> bool:
+        asked = {"verbs": self.verb, "resources": self.resource, "apiGroups": self.group}
+        rules = [] if self.is_cluster_wide else (role or {}).get("rules") or []
+        return any(all({word, "*"} & set(rule.get(key) or ()) for key, word in asked.items()) for rule in rules)
+
+
+def refused(case: Case) -> Iterator[Cause]:
+    for workload in case.within_reach(*WORKLOAD_KINDS):
+        ref = Ref.of(workload)
+        refusals = [(each, found) for each in case.errors_of(ref) if (found := _REFUSAL.search(each.error.line))]
+        if not refusals:
+            continue
+        complaint, found = refusals[0]
+        account = pod_spec(workload).get("serviceAccountName") or "default"
+        need = _Need(account, found[1], found[2], found[3], bool(found[4]))
+        culprit, why, plan = next(_repairs(case, need), (ref, "", None))
+        moved = any(
+            "serviceAccountName" in change.path and is_recent(case, step.at)
+            for step in case.steps(workload)
+            for change in step.reverts
+        )
+        yield Cause(
+            rule="api-access",
+            culprit=culprit,
+            summary=f"{ref} may not {need.verb} {need.resource} as ServiceAccount/{account}{why}",
+            confidence=0.4 if moved else 0.9 if plan else 0.79,  # its own change goes back before rights are given
+            evidence=tuple(quote([complaint])),
+            path=(culprit, *case.path(ref)) if plan else (),
+            remedies=(plan,) if plan else (),
+            advice=f"If it should, bind ServiceAccount/{account} to a {'Cluster' * need.is_cluster_wide}Role that "
+            f"allows `{need.verb}` on `{'.'.join(filter(None, [need.resource, need.group]))}`.",
+        )
+
+
+def _repairs(case: Case, need: _Need) -> Iterator[tuple[Ref, str, Plan]]:
+    roles, bindings = case.snapshot.all("Role"), case.snapshot.all("RoleBinding")
+    own = [role for role in roles if any(_binds(case, b, need.account) for b in _bindings_of(role, bindings))]
+    granting = [role for role in roles if need.is_met_by(role)]
+    if any(role in own for role in granting) or {"Role", "RoleBinding", "ServiceAccount"} & case.snapshot.forbidden:
+        return
+    for obj in [*own, *(binding for role in granting for binding in _bindings_of(role, bindings))]:
+        for step in case.steps(obj):
+            before = apply(obj, step.reverts)
+            if need.is_met_by(before) or _binds(case, before, need.account):
+                ref, lost = Ref.of(obj), "that right" if obj in own else "that account"
+                yield ref, f": {ref} has lost {lost}", plans.edit(case, obj, step.reverts)
+    idle = [role for role in granting if not any(_is_in_use(case, b) for b in _bindings_of(role, bindings))]
+    # Which credentials a workload may read is not for a guess.
+    if len(idle) == 1 and not _Need(need.account, need.verb, "secrets", "", False).is_met_by(idle[0]):
+        ref = Ref.of(idle[0])
+        binding = {
+            "apiVersion": f"{_RBAC}/v1",
+            "kind": "RoleBinding",
+            "metadata": {"name": f"{ref.name}-{need.account}", "namespace": ref.namespace},
+            "roleRef": {"apiGroup": _RBAC, "kind": "Role", "name": ref.name},
+            "subjects": [{"kind": "ServiceAccount", "name": need.account, "namespace": ref.namespace}],
+        }
+        plan = Plan(summary=f"Bind {ref} to ServiceAccount/{need.account}", actions=(Create(manifest=binding),))
+        yield ref, f": {ref} allows it, but is bound to nobody", plan
+
+
+def _bindings_of(role: Json, bindings: list[Json]) -> list[Json]:
+    return [each for each in bindings if (each["roleRef"]["kind"], each["roleRef"]["name"]) == ("Role", name_of(role))]
+
+
+def _binds(case: Case, binding: Json, account: str) -> bool:
+    return any(_local_account(case, subject) == account for subject in binding.get("subjects") or [])
+
+
+def _is_in_use(case: Case, binding: Json) -> bool:
+    """Of a user, a group or another namespace's account there is no telling, so they count."""
+    accounts = (_local_account(case, subject) for subject in binding.get("subjects") or [])
+    return any(name is None or case.snapshot.get("ServiceAccount", name) for name in accounts)
+
+
+def _local_account(case: Case, subject: Json) -> str | None:
+    is_local = subject["kind"] == "ServiceAccount" and subject.get("namespace") in (None, "", case.snapshot.namespace)
+    return subject["name"] if is_local else None
