@@ -109,7 +109,8 @@ class _Check:
 
     def _unserved(self, owners: dict[str, Symptom]) -> Iterator[Symptom]:
         for service in self._services.selecting():
-            if self._services.endpoints(service):
+            endpoints = self._services.endpoints(service)
+            if not all(map(self._is_between_deaths, endpoints)):
                 continue
             ref, pods = Ref.of(service), self._services.pods(service)
             backends = self._graph.backends.selected(service)
@@ -117,13 +118,17 @@ class _Check:
             idle = not pods and not troubles and (backends or controller_of(service))  # parked, or an operator's spare
             if idle and not self._services.is_needed(service):
                 continue
-            if any(map(is_ready, pods)):
+            if not endpoints and any(map(is_ready, pods)):
                 yield _symptom(ref, Trouble("its pods have no port with the name in its targetPort"))
             elif backends:
                 starting = any(trouble.pending for trouble in troubles)
                 yield _symptom(ref, Trouble("it has no ready endpoint", pending=starting))
             else:
                 yield _symptom(ref, Trouble("its selector matches no pod"))
+
+    def _is_between_deaths(self, pod: Json) -> bool:
+        """Such a pod is ready for moments. If they counted, its next death would pass for new damage."""
+        return is_ready(pod) and trouble_of(pod, self._snapshot.taken_at, 0) is not None
 
     def _missing(self, vanished: set[Ref]) -> Iterator[Symptom]:
         """Config files list hosts that are never dialled, so a name in one needs some sign that it was real."""

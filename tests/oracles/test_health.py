@@ -56,6 +56,11 @@ def test_a_crash_loop_counts_until_the_container_outlives_its_last_run():
     assert found(deployment(), pod(age=60, died=(110, 70), restarts=3)) == {}
 
 
+def test_a_service_whose_pods_keep_dying_is_down_between_their_deaths_too():
+    dying = pod(age=10, died=(60, 20), restarts=3)
+    assert found(deployment(), service(), dying) == {"Deployment/web": (1, False), "Service/web": (1, False)}
+
+
 def test_a_kill_by_the_startup_probe_is_no_measure_of_the_time_to_crash():
     killed = pod(age=1, ready=False, died=(62, 2), restarts=1)
     killed["status"]["containerStatuses"][0]["lastState"]["terminated"] |= {"exitCode": 137, "reason": "Error"}
