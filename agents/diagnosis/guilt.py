@@ -133,6 +133,10 @@ def _cuts(reverts: list[Change]) -> bool:
     return any(each.after is None or amount(each.before) < amount(each.after) for each in limits)
 
 
+def _raises_a_limit(revert: Change) -> bool:
+    return revert.path[-2:-1] == ("limits",) and 0 < amount(revert.after) < amount(revert.before)
+
+
 def _starves(reverts: list[Change]) -> bool:
     return any("limits" in each.path and 0 < STARVED * amount(each.before) <= amount(each.after) for each in reverts)
 
@@ -155,6 +159,8 @@ def _guilt(case: Case, workload: Ref, aspect: str, name: str, changes: list[Chan
     trouble, own = case.troubles.get(workload), case.errors_of(workload)
     if trouble and (decided := _by_trouble(trouble, changes)) is not None:
         return decided
+    if aspect == "resources" and all(map(_raises_a_limit, changes)):
+        return UNLIKELY
     if aspect == "resources" and any(name in ("", strain.resource) for strain in case.strains(workload)):
         return NAMED
     if trouble:

@@ -1,5 +1,6 @@
 """Why a workload's pods do not run, in Kubernetes' own words."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
@@ -91,13 +92,13 @@ def _of_pod(snapshot: Snapshot, pod: Json, warnings: list[Json], overdue: bool) 
         if found:
             yield trouble(*found, name)
         for event in warnings:
-            if event.get("reason") == "Unhealthy" and event["involvedObject"].get("fieldPath", "").endswith(
-                f"{{{name}}}"
-            ):
-                kills = not event["message"].startswith("Readiness")
-                # A container that exits by itself fails its readiness probe too, and that says nothing.
-                if (found and kills) or (not found and overdue and not status["ready"]):
-                    yield trouble("probe", f"fails a probe: {event['message']}", name)
+            if not _is_failed_probe(event, name):
+                continue
+            kills = not event["message"].startswith("Readiness")
+            # A container that exits by itself fails its readiness probe too, and that says nothing.
+            waits = not found and overdue and not status["ready"]
+            if (found and kills) or waits or _is_doomed(event, snapshot.taken_at):
+                yield trouble("probe", f"fails a probe: {event['message']}", name)
     if is_ready(pod):
         return
     if pod.get("status", {}).get("phase") == "Pending":
@@ -111,6 +112,17 @@ def _of_pod(snapshot: Snapshot, pod: Json, warnings: list[Json], overdue: bool) 
         waiting = next((status for status in container_statuses(pod) if not status["ready"]), {})
         state = "runs but does not become ready" if "running" in waiting.get("state", {}) else "has not started"
         yield trouble("stuck", f"{state}.", waiting.get("name", ""))
+
+
+def _is_failed_probe(event: Json, container: str) -> bool:
+    about = event["involvedObject"].get("fieldPath", "")
+    return event.get("reason") == "Unhealthy" and bool(about.endswith(f"{{{container}}}"))
+
+
+def _is_doomed(probe: Json, now: float) -> bool:
+    """A liveness probe that asks for a path which is not served will kill a container that still looks well."""
+    unserved = re.match(r"Liveness.*statuscode: 40[45]", probe["message"])
+    return bool(unserved) and now - parse_time(_event_time(probe) or "2000-01-01") < RECENT_EXIT_SECONDS
 
 
 def _of_container(status: Json, now: float) -> tuple[Kind, str] | None:

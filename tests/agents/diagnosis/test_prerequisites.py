@@ -6,10 +6,11 @@ import pytest
 
 from stratus.tools.actions import Create, Delete
 from stratus.tools.fields import apply
-from stratus.tools.kube.objects import Json
+from stratus.tools.kube.objects import Json, format_time
 from tests.agents.diagnosis.builders import (
     CRASHING,
     NO_IMAGE,
+    NOW,
     OUT_OF_MEMORY,
     World,
     main,
@@ -72,6 +73,14 @@ def test_a_guilty_change_is_found_under_many_revisions(world: World) -> None:
     assert world.repaired()["spec"]["template"] == template("db", {"N": "7"})
 
 
+def test_a_raised_limit_is_no_suspect(world: World) -> None:
+    more = template("db", {"MODE": "x"})
+    more["spec"]["containers"][0]["resources"]["limits"]["memory"] = "1Gi"
+    world.deploy("db", template("db"), more)
+    world.fail("db", CRASHING)
+    assert "env[MODE]" in world.causes()[0].summary
+
+
 def test_a_sub_path_is_pointed_at_the_file(world: World) -> None:
     mount = {"name": "files", "mountPath": "/etc/db.conf", "subPath": "settings"}
     world.add("ConfigMap", "files", data={"db.conf": "", "motd": ""})
@@ -113,6 +122,15 @@ def test_a_container_that_is_killed_while_starting_gets_a_startup_probe(world: W
     world.fail("db", CRASHING, event="Liveness probe failed: connection refused")
     repaired = main(world.repaired())
     assert (repaired["livenessProbe"], repaired["startupProbe"]) == (probe, probe | {"failureThreshold": 30})
+
+
+def test_a_liveness_probe_of_an_unserved_path_is_blamed_before_it_kills(world: World) -> None:
+    good, bad = (template("db", livenessProbe={"httpGet": {"port": 7000, "path": path}}) for path in ("/up", "/no"))
+    world.deploy("db", good, bad)
+    about = {"uid": "db-pod", "fieldPath": "spec.containers{main}"}
+    said = "Liveness probe failed: HTTP probe failed with statuscode: 404"
+    world.add("Event", "e", reason="Unhealthy", message=said, involvedObject=about, lastTimestamp=format_time(NOW))
+    assert world.repaired()["spec"]["template"] == good
 
 
 def test_a_limit_that_only_the_pod_has_is_raised(world: World) -> None:
