@@ -52,6 +52,16 @@ class Incident:
     def only_alerts(self) -> bool:
         return all(symptom.oracle == "alerts" for symptom in self.symptoms)
 
+    @property
+    def is_explained(self) -> bool:
+        return any(symptom.oracle == "health" for symptom in self.symptoms)
+
+    @property
+    def is_moving(self) -> bool:
+        """Whether pods that it depends on are still starting, and nothing has clearly failed."""
+        starting = (symptom for symptom in self.others if symptom.pending and symptom.oracle == "health")
+        return not self.is_explained and any(not self.scope.isdisjoint(symptom.about) for symptom in starting)
+
 
 class Detector:
     def __init__(self, context: Context, focus: Focus | None = None) -> None:
@@ -142,13 +152,12 @@ class Detector:
             if seen or sample.is_flaky:
                 sample = watch.extend(sample, CLEAN_TRIALS, self._is_beyond_doubt)
             incident = select(watch.last, self._present(sample))
-            moving = [s for s in watch.last.symptoms if s.pending and s.oracle == "health"]
-            if incident.symptoms or not wait_if_well:
-                moving = [symptom for symptom in moving if not incident.scope.isdisjoint(symptom.about)]
-            explained = any(symptom.oracle == "health" for symptom in incident.symptoms)
+            moving = incident.is_moving
+            if wait_if_well and not incident.symptoms:
+                moving = any(symptom.pending and symptom.oracle == "health" for symptom in incident.others)
             # Requests fail for a moment as a pod is replaced, and may be the first thing that a reading sees of it.
             unconfirmed = wait_if_well and not seen and {s.oracle for s in incident.symptoms} == {"requests"}
-            if explained or not (moving or unconfirmed) or watch.clock() >= deadline:
+            if incident.is_explained or not (moving or unconfirmed) or watch.clock() >= deadline:
                 return incident
             seen = bool(incident.symptoms) and not moving
             watch.sleep(watch.settings.interval)

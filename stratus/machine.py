@@ -90,9 +90,12 @@ class Machine:
         self._context.record_reading(incident.observation)
         return Command(goto="diagnose")
 
-    def diagnose(self, state: State) -> Command[Literal["plan"]]:
-        evidence = self._gather()
+    def diagnose(self, state: State) -> Command[Literal["plan", "diagnose", "aftercare"]]:
+        evidence, has_waited = self._gather(), self._incident.is_moving
         self._incident = self._detector.widen(self._incident, evidence.graph)
+        if self._incident.is_moving and not has_waited:  # the logs lead to pods that have yet to start, or to fail
+            self._incident = self._detector.follow_up(self._incident)
+            return Command(goto="diagnose" if self._incident.symptoms else "aftercare")
         self._evidence = evidence = replace(evidence, symptoms=self._incident.symptoms)
         causes = self._reasoners[state.tier](evidence, self._mitigator.attempts)
         if state.tier and causes in ([], self._causes):  # a later reasoner with no news

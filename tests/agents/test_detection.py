@@ -14,6 +14,7 @@ from stratus.oracles.panel import Observation
 from stratus.oracles.reading import Reading, Symptom
 from stratus.oracles.settling import Watch
 from stratus.tools.errors import StratusError
+from stratus.tools.graph import Graph
 from stratus.tools.journal import Journal, Recorder
 from stratus.tools.kube.objects import Ref, format_time
 from stratus.tools.kube.reader import Page
@@ -99,6 +100,16 @@ def test_a_probe_that_fails_now_and_then_is_found_if_that_is_more_than_tolerated
         scene = FlakyScene(tmp_path, rate, seed)
         assert bool(scene.detect().symptoms) == opens
         assert scene.requests <= most
+
+
+def test_pods_that_only_the_logs_tie_to_an_incident_are_waited_for(tmp_path):
+    starting, down = (symptom("health", "Deployment/mailer", ref("mailer"), pending=each) for each in (True, False))
+    scene = Scene(tmp_path, [FAILING, starting])
+    detector, incident = Detector(scene.context), scene.detect()
+    widened = detector.widen(incident, Graph(scene.world.snapshot(), [(ref("web"), ref("mailer"))]))
+    assert (incident.is_moving, widened.is_moving) == (False, True)
+    scene.script = [[FAILING, starting], [FAILING, starting], [FAILING, down]]
+    assert detector.follow_up(widened).symptoms == (FAILING, down)
 
 
 def test_unrelated_trouble_neither_joins_an_incident_nor_keeps_it_open(tmp_path: Path) -> None:
