@@ -6,11 +6,12 @@ from collections import defaultdict
 from stratus.agents.cause import Cause
 from stratus.agents.diagnosis import plans
 from stratus.agents.diagnosis.case import Case, Complaint, quote
+from stratus.agents.diagnosis.history import written_at
 from stratus.tools.actions import Plan
-from stratus.tools.fields import Change, lookup
+from stratus.tools.fields import Change, lookup, overlaps
 from stratus.tools.graph import Call
 from stratus.tools.graph.calls import redirected
-from stratus.tools.kube.objects import Json, Ref
+from stratus.tools.kube.objects import Json, Ref, created_at
 from stratus.tools.kube.workloads import containers_of
 
 _BETWEEN_WORDS = "\x1f"  # a space to a pattern, and in nobody's arguments
@@ -70,6 +71,16 @@ def misprobed(case: Case, service: Ref, problem: str, likeliest: str) -> Cause:
 def told(call: Call) -> str:
     holder = "" if call.setting.holder == call.caller else f" in {call.setting.holder}"
     return f"{call.caller} dials {call.address} ({call.setting.name}{holder})."
+
+
+def changed_at(case: Case, call: Call) -> float:
+    """When the address may last have been changed; 0 if it never was."""
+    setting = call.port_setting or call.setting
+    if not (holder := case.get(setting.holder)):
+        return 0
+    if setting.holder != call.caller:
+        return at if (at := written_at(holder)) > created_at(holder) else 0
+    return max((s.at for s in case.steps(holder) if any(overlaps(c.path, setting.path) for c in s.reverts)), default=0)
 
 
 def misdialled(case: Case, call: Call, host: str, port: int | None, problem: str, failed: list[Complaint]) -> Cause:

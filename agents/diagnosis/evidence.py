@@ -60,6 +60,7 @@ class _Recording(Model):
     traces: tuple[Trace, ...] = ()
     strains: tuple[Strain, ...] = ()
     dns_is_down: bool = False
+    down: tuple[Ref, ...] = ()
     gaps: tuple[str, ...] = ()
 
 
@@ -74,6 +75,7 @@ class Evidence:
     traces: tuple[Trace, ...] = ()
     strains: tuple[Strain, ...] = ()
     dns_is_down: bool = False
+    down: tuple[Ref, ...] = ()  # Services of other namespaces that are dialled, and have no ready endpoint
     gaps: tuple[str, ...] = ()  # why a source could not be read
 
     @cached_property

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from stratus.agents.cause import Cause
+from stratus.agents.diagnosis.addresses import changed_at
 from stratus.agents.diagnosis.case import Case, Complaint, quote
 from stratus.agents.diagnosis.evidence import CLUSTER_DNS
 from stratus.agents.diagnosis.guilt import FITTING, NAMED, parts_of
 from stratus.agents.diagnosis.rules.network import uses_cluster_dns
 from stratus.agents.diagnosis.suspicion import is_recent, was_edited
-from stratus.tools.graph.calls import service_at
+from stratus.tools.graph.calls import foreign_calls, service_at
 from stratus.tools.graph.policies import DNS_PORT, refusing
 from stratus.tools.graph.settings import settings_of
 from stratus.tools.kube.objects import Json, Ref, condition
@@ -98,9 +99,11 @@ def _webhooks(case: Case) -> Iterator[Shared]:
 def _outside(case: Case) -> Iterator[Shared]:
     said: dict[str, dict[Ref, list[str]]] = defaultdict(dict)
     policies = case.snapshot.all("NetworkPolicy")
+    down = {host for workload in case.within_reach(*WORKLOAD_KINDS) for host in _down_hosts(case, workload)}
     for workload in case.within_reach(*WORKLOAD_KINDS):
         ref = Ref.of(workload)
         felt = case.errors_about(ref) or any(map(case.is_subject, (ref, *case.graph.users(ref))))
+        felt = felt or _fails_alone(case, ref)
         inside = any(callee.kind != "Service" for callee in case.accused_by(ref))
         if not felt or inside or not case.errors_of(ref) or _has_changed(case, workload, "variable", "network"):
             continue
@@ -110,7 +113,24 @@ def _outside(case: Case) -> Iterator[Shared]:
                     said[host].setdefault(ref, quote([complaint]))
     for host, victims in sorted(said.items()):
         advice = f"Check {host} and the way to it, or tell whoever runs it."
-        yield _shared(case, "outside-dependency", Ref("Host", host), f"Calls to {host} fail", victims, advice)
+        summary = f"Calls to {host} fail" + (", and it has no ready endpoint" if host in down else "")
+        yield _shared(case, "outside-dependency", Ref("Host", host), summary, victims, advice)
+
+
+def _fails_alone(case: Case, workload: Ref) -> bool:
+    """Whether its errors are the only ones, as behind a proxy that passes failures on in silence."""
+    others = (ref for ref in case.reach if ref != workload)
+    return workload in case.silent_reach and not any(ref in case.troubles or case.errors_of(ref) for ref in others)
+
+
+def _down_hosts(case: Case, workload: Json) -> dict[str, int | None]:
+    """What it dials in other namespaces that is known to be down, unless an edit may have brought the address."""
+    return {
+        call.host: call.port
+        for call in foreign_calls(case.snapshot, workload)
+        if call.service in case.evidence.down and not _TELEMETRY.search(f"{call.setting.name} {call.address}")
+        if not is_recent(case, changed_at(case, call))
+    }
 
 
 def _outside_addresses(case: Case, workload: Json, complaint: Complaint) -> Iterator[tuple[str, int | None]]:
@@ -122,6 +142,10 @@ def _outside_addresses(case: Case, workload: Json, complaint: Complaint) -> Iter
         if alias and "externalName" in alias["spec"] and not was_edited(case, alias):
             yield alias["spec"]["externalName"].rstrip("."), complaint.port
         return
+    for host, port in _down_hosts(case, workload).items():
+        # The error may give no address at all, or only the one that the name resolved to.
+        if all(each == host or (each[0].isdigit() and port in (None, number)) for each, number in error.addresses):
+            yield host, port
     settings = list(settings_of(case.snapshot, workload))
     for host, port in error.addresses:
         holders = [case.get(setting.holder) for setting in settings if host in setting.text]

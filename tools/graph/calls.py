@@ -22,6 +22,7 @@ _AFTER_ADDRESS_KEY = re.compile(rf"""{_ADDRESS_WORD}["']?[ \t:=]+[\["' ]*(?:[\w.
 _AFTER_SCHEME = re.compile(r"(?:(?<!file)(?<!unix)://(?:[\w.-]+:\d+,)*|dns:///|@(?:tcp\()?)$")
 _PORT_KEY = r"""["',;\s]{1,40}-{0,2}[\w.-]{0,40}(?i:port)["']?[\s:=]+["']?"""
 _PORT_BESIDE = re.compile(rf"{_PORT_KEY}(\d{{1,5}})\b")
+_FOREIGN = re.compile(r"(?:[a-z0-9-]+-\d+\.)?([a-z0-9-]+)\.([a-z0-9-]+)(\.svc(?:\..+)?)?")
 _NOT_HOSTS = frozenset({"localhost", "kubernetes", "true", "false", "none", "null", "http", "https"})
 
 
@@ -52,9 +53,18 @@ def calls_of(snapshot: Snapshot, workload: Json) -> Iterator[Call]:
             port = int(sibling.text) if sibling else port
             exists = snapshot.get("Service", service.name) is not None
             # A name that is in nothing but a Secret must not leak into a report.
-            plausible = marked and (port or "." in host or "://" in text) and setting.holder.kind != "Secret"
+            plausible = marked and (port or "." in host or _is_in_url(host, text)) and setting.holder.kind != "Secret"
             if plausible or (exists and (port or marked or (host == text and host != caller.name))):
                 yield Call(caller, service, host, port, setting, sibling)
+
+
+def foreign_calls(snapshot: Snapshot, workload: Json) -> Iterator[Call]:
+    """The calls to what look like Services of other namespaces."""
+    for setting in settings_of(snapshot, workload):
+        for host, port, marked in _candidates(setting.name if setting.is_variable else "", setting.text[:MAX_TEXT]):
+            match = _FOREIGN.fullmatch(host)
+            if match and (match[3] or (marked and port)) and not service_at(snapshot, host):
+                yield Call(Ref.of(workload), Ref("Service", match[1], match[2]), host, port, setting)
 
 
 def service_at(snapshot: Snapshot, host: str) -> Ref | None:
@@ -86,6 +96,12 @@ def redirected(text: str, old: tuple[str, int | None], new: tuple[str, int | Non
 
     host = rf"(?<![\w.-]){re.escape(old[0])}(?![\w.@-]|://|:[^\s/]*@)"
     return re.sub(rf"{host}(?:(:|{_PORT_KEY})(\d{{1,5}})\b)?", replace, text)
+
+
+def _is_in_url(host: str, text: str) -> bool:
+    """The name of one of nginx's own `upstream` blocks does not count."""
+    in_url = re.search(rf"(//|@|@tcp\(){re.escape(host)}(?![\w.(-])", text)
+    return bool(in_url) and not re.search(rf"\bupstream\s+{re.escape(host)}\s*\{{", text)
 
 
 def _is_pod_name(snapshot: Snapshot, pod: str, service: str) -> bool:

@@ -9,7 +9,7 @@ from stratus.agents.diagnosis.case import Case, quote
 from stratus.agents.diagnosis.inference.variables import service_named_by
 from stratus.tools.actions import Create, Plan
 from stratus.tools.graph import Call
-from stratus.tools.graph.calls import port_after
+from stratus.tools.graph.calls import foreign_calls, port_after
 from stratus.tools.graph.settings import settings_of
 from stratus.tools.kube.objects import Json, Ref, labels_of, name_of
 from stratus.tools.kube.workloads import WORKLOAD_KINDS, template_of
@@ -43,8 +43,10 @@ def other_namespaces(case: Case) -> Iterator[Cause]:
     """A name that does not resolve, and is that of a Service here with another namespace or domain after it."""
     for workload in case.within_reach(*WORKLOAD_KINDS):
         ref = Ref.of(workload)
+        # A headless Service with no ready pod does not resolve either.
+        down = {call.host for call in foreign_calls(case.snapshot, workload) if call.service in case.evidence.down}
         for complaint in (c for c in case.errors_of(ref) if c.error.kind == "dns" and not c.service):
-            for host, _ in complaint.error.addresses:
+            for host in (host for host, _ in complaint.error.addresses if host not in down):
                 service = case.snapshot.get("Service", host.partition(".")[0])
                 if not service or ref in case.graph.uses(Ref.of(service)):
                     continue

@@ -8,9 +8,8 @@ from stratus.agents.diagnosis.case import Case, Complaint, quote
 from stratus.agents.diagnosis.history import last_write, written_at
 from stratus.agents.diagnosis.suspicion import is_recent, was_edited
 from stratus.tools.actions import Plan
-from stratus.tools.fields import FieldPath, Item, diff, lookup, overlaps
-from stratus.tools.graph import Call
-from stratus.tools.kube.objects import Json, Ref, created_at
+from stratus.tools.fields import FieldPath, Item, diff, lookup
+from stratus.tools.kube.objects import Json, Ref
 
 _ANSWERS = ("status", "auth", "dns")  # errors that do not come from a closed port
 
@@ -36,7 +35,7 @@ def closed(case: Case) -> Iterator[Cause]:
             calls = [call for call in case.calls_to(ref) if call.port == number]
             holders = [call.setting.holder for call in calls] or [complaint.source for complaint in failed]
             moved_last = all(written_at(service) > written_at(case.get(holder) or service) for holder in holders)
-            redialled = bool(calls) and all(_changed_at(case, call) > written_at(service) for call in calls)
+            redialled = bool(calls) and all(addresses.changed_at(case, call) > written_at(service) for call in calls)
             blame_service = unused and not redialled and (number in listening or moved_last or len(dialled[number]) > 1)
             for call in calls:
                 cause = addresses.misdialled(
@@ -150,16 +149,6 @@ def _failed(case: Case, service: Ref, port: int) -> list[Complaint]:
     """The errors that this port would explain by being closed."""
     errors = case.errors_about(service) or case.errors_near(service)
     return [each for each in errors if each.port in (None, port) and each.error.kind not in _ANSWERS]
-
-
-def _changed_at(case: Case, call: Call) -> float:
-    """When the address may last have been changed; 0 if it never was."""
-    setting = call.port_setting or call.setting
-    if not (holder := case.get(setting.holder)):
-        return 0
-    if setting.holder != call.caller:
-        return at if (at := written_at(holder)) > created_at(holder) else 0
-    return max((s.at for s in case.steps(holder) if any(overlaps(c.path, setting.path) for c in s.reverts)), default=0)
 
 
 def _was_retargeted(case: Case, service: Json, port: Json) -> bool:

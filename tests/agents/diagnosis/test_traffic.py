@@ -4,7 +4,7 @@ import pytest
 
 from stratus.oracles.reading import Symptom
 from stratus.tools.actions import Create, Restart
-from stratus.tools.kube.objects import format_time
+from stratus.tools.kube.objects import Ref, format_time
 from tests.agents.diagnosis.builders import NOW, World, main, mounting, ref, template
 
 NAMELESS = "ERROR java.net.ConnectException: Connection refused"
@@ -135,3 +135,27 @@ def test_a_deleted_service_that_only_a_probe_dials_is_made_again(world: World) -
     del world.objects["Service", "web"]
     probe(world, "web", 7000)
     assert world.causes()[0].remedies[0].actions[0].target == ref("web", "Service")
+
+
+@pytest.mark.parametrize("said", [NAMELESS, "Error: connect ECONNREFUSED 10.96.4.4:6100"])
+def test_a_service_that_is_down_in_another_namespace_is_not_ours(world: World, said: str) -> None:
+    env = DB | {"BILLS": "http://bills.finance.svc:6100"}
+    world.deploy("api", template("api", env), template("api", env | {"COLOUR": "red"}))
+    world.log("api", said)
+    assert not world.causes()[0].external
+    world.more["down"] = (Ref("Service", "bills", "finance"),)
+    (cause,) = world.causes()
+    assert cause.external
+    assert "no ready endpoint" in cause.summary
+
+
+def test_a_deploy_that_brought_the_address_of_a_dead_service_is_ours(world: World) -> None:
+    world.deploy("api", template("api", {"BILLS": "db:7000"}), template("api", {"BILLS": "bills.finance:6100"}))
+    world.log("api", NAMELESS)
+    world.more["down"] = (Ref("Service", "bills", "finance"),)
+    assert main(world.repaired())["env"][0]["value"] == "db:7000"
+
+
+def test_words_and_upstream_blocks_in_a_file_are_no_services(world: World) -> None:
+    with_file(world, "upstream pool { server db:7000; }\nproxy_pass http://pool;\nreturn 504 'upstream timed out';")
+    assert {call.service.name for call in world.evidence().graph.calls} == {"api", "db"}
