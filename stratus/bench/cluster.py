@@ -1,6 +1,6 @@
 """The benchmark's own hands in one namespace: plain writes, outside any transaction."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from stratus.lab import Lab
 from stratus.tools.errors import StratusError
@@ -30,8 +30,11 @@ class Cluster:
         return found
 
     def all(self, kind: str, labels: dict[str, str] | None = None) -> list[Json]:
+        return list(self.each(kind, labels))
+
+    def each(self, kind: str, labels: dict[str, str] | None = None) -> Iterator[Json]:
         selector = ",".join(f"{key}={value}" for key, value in (labels or {}).items())
-        return list(self.reader.each(kind, self.namespace, labels=selector or None))
+        return self.reader.each(kind, self.namespace, labels=selector or None)
 
     def pods(self, workload: Json) -> list[Json]:
         return self.all("Pod", workload["spec"]["selector"].get("matchLabels"))

@@ -9,9 +9,9 @@ import typer
 from typer import Argument, Option
 from typer.core import TyperGroup
 
-from stratus.cli import bench_recovery
+from stratus.cli import bench_recovery, bench_scale
 from stratus.cli import options as o
-from stratus.cli.output import print_json
+from stratus.cli.output import print_json, say
 from stratus.tools.errors import StratusError
 
 if TYPE_CHECKING:
@@ -94,12 +94,12 @@ def _replay(
         done.append(result)
         time = f" in {result.seconds} s" if result.passed and result.seconds else ""
         why = f": {result.problems[0]}" if result.problems else ""
-        _say(f"[{len(done)}/{total}] {result.id} ({result.title}): {result.grade.replace('_', ' ')}{time}{why}")
+        say(f"[{len(done)}/{total}] {result.id} ({result.title}): {result.grade.replace('_', ' ')}{time}{why}")
 
     lab, results = Lab(), Results(out)
-    if total and lab.up(_say):
-        _say("The lab stays up afterwards. `stratus lab down` stops it.")
-    _say(f"Running {total} of {len(scenarios)} scenarios. Deploying an app takes up to a minute.")
+    if total and lab.up(say):
+        say("The lab stays up afterwards. `stratus lab down` stops it.")
+    say(f"Running {total} of {len(scenarios)} scenarios. Deploying an app takes up to a minute.")
     try:
         finished = lanes.run(lab, [lanes.Task(each, conditions) for each in scenarios], results, jobs, config, progress)
     finally:
@@ -111,12 +111,7 @@ app.command("aiopslab", help="AIOpsLab's mitigation problems, and its healthy ap
 app.command("itbench", help="ITBench's scenarios at PATH, or else one for each supported kind of fault.")(_replay)
 app.command("file", help="The scenarios in the file at PATH.")(_replay)
 app.command()(bench_recovery.recovery)
-
-
-def _say(message: str) -> None:
-    from stratus.views.text import printable
-
-    typer.echo(printable(message), err=True)
+app.command()(bench_scale.scale)
 
 
 def _read(suite: str | None, path: Path | None) -> "list[Scenario]":

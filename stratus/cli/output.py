@@ -17,6 +17,12 @@ def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2))
 
 
+def say(progress: str) -> None:
+    from stratus.views.text import printable
+
+    print(printable(progress), file=sys.stderr)
+
+
 def fail(error: StratusError) -> NoReturn:
     from stratus.tools.redact import redact_text
     from stratus.views.text import printable

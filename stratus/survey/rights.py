@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from stratus.oracles.panel import PANEL_KINDS
 from stratus.oracles.settings import OracleSettings
 from stratus.tools.http import ServiceUrl
 from stratus.tools.kube.kinds import BUILT_IN
@@ -47,6 +48,7 @@ READER = (
             "ServiceAccount",
         ),
     ),
+    Right("follow a large namespace without listing it again", ("watch",), (*ESSENTIAL_KINDS, *PANEL_KINDS)),
     Right("read logs", ("get",), ("Pod",), "log"),
     Right("send probes", ("get",), ("Service",), "proxy"),
 )

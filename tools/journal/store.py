@@ -1,9 +1,9 @@
 """The journal's storage: SQLite by default, PostgreSQL by URL."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -63,13 +63,19 @@ class Journal:
             raise JournalError(f"The journal {self.name} has format {version}, which is newer.", "Upgrade Stratus.")
 
     def append(self, event: Event) -> Event:
+        return self.extend([event])[0]
+
+    def extend(self, events: Iterable[Event]) -> list[Event]:
+        """All or none. Returns them with their places in the chain."""
+        chained = []
         with self.writing() as connection:
             last = connection.execute(sql.select(_events.c.seq, _events.c.hash).order_by(_events.c.seq.desc()).limit(1))
             seq, previous = last.first() or (0, "")
-            event = replace(event, seq=seq + 1)
-            event = replace(event, hash=event.digest(previous))
-            connection.execute(_events.insert(), asdict(event))
-        return event
+            for place, event in enumerate(events, seq + 1):
+                previous = replace(event, seq=place).digest(previous)
+                chained.append(replace(event, seq=place, hash=previous))
+            connection.execute(_events.insert(), [vars(event) for event in chained])
+        return chained
 
     def events(
         self,

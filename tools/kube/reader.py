@@ -78,7 +78,7 @@ class Reader:
 
     def changes(self, kind: str, namespace: str, selectors: Query, version: str) -> list[Json] | None:
         """The watch events since a version, which takes a second. `None` if only a new list can tell."""
-        query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true", "timeoutSeconds": 1}
+        query: Query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true", "timeoutSeconds": 1}
         try:
             reply = self.__connection.send("GET", self.resource(kind).path(namespace), {**query, **selectors})
             events = [orjson.loads(line) for line in reply.body.splitlines()]

@@ -9,8 +9,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
+from stratus.bench.proxy import Request
 from stratus.bench.recovery.processes import Child
-from stratus.bench.recovery.proxy import Request
 from stratus.bench.recovery.scripts import CONTESTED
 from stratus.bench.recovery.stage import Stage
 from stratus.tools.kube.connection import Response

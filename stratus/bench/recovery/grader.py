@@ -4,7 +4,7 @@ import copy
 import json
 from collections.abc import Iterator
 
-from stratus.bench.recovery.proxy import Request
+from stratus.bench.proxy import Request
 from stratus.bench.recovery.scripts import CONTESTED, Change, Script
 from stratus.bench.recovery.stage import PATIENCE, Stage
 from stratus.tools.errors import StratusError

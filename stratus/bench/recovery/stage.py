@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from stratus.bench.recovery.proxy import Proxy
+from stratus.bench.proxy import Proxy
 from stratus.config import Config
 from stratus.lab import Lab
 from stratus.tools.errors import StratusError

@@ -5,10 +5,10 @@ import random
 from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
+from stratus.bench.proxy import Request
 from stratus.bench.recovery import grader, naive, writers
 from stratus.bench.recovery.failures import KINDS, THEIRS, Failure, Kind, Saboteur
 from stratus.bench.recovery.processes import Child
-from stratus.bench.recovery.proxy import Request
 from stratus.bench.recovery.scripts import Script
 from stratus.bench.recovery.stage import Stage
 from stratus.bench.recovery.writers import Ending

@@ -1,0 +1,55 @@
+"""`stratus run` on the sample shop, beside the floor: the known fix by kubectl, and the same settling."""
+
+import time
+from collections.abc import Iterator
+from statistics import median
+
+from stratus.bench.scale.figure import Figure
+from stratus.bench.scale.processes import PATIENCE, Installation
+from stratus.bench.scale.shop import CULPRIT, Shop
+from stratus.config import Config
+from stratus.lab import Lab
+from stratus.operations import Operations
+from stratus.oracles.settling import Timing
+from stratus.oracles.verdict import Stakes
+from stratus.tools.errors import StratusError
+from stratus.tools.journal import Event
+
+
+def figures(lab: Lab, repeats: int) -> Iterator[Figure]:
+    writes, commits, floors = [], [], []
+    with Shop.on(lab) as shop:
+        for _ in range(repeats):
+            started, events = by_stratus(shop)
+            writes.append(next(event.at for event in events if event.kind == "wrote") - started)
+            commits.append(next(event.at for event in events if event.kind == "committed") - started)
+            shop.stage.restore()
+            floors.append(_by_kubectl(shop))
+            shop.stage.restore()
+    yield Figure(name="run, to its first write", value=median(writes), unit="s", at_most=4)
+    yield Figure(name="run, to the commit", value=median(commits), unit="s")
+    yield Figure(name="the known fix by kubectl, and the same settling", value=median(floors), unit="s")
+    yield Figure(name="run against that floor", value=median(commits) / median(floors), unit="×", at_most=1.5)
+
+
+def by_stratus(shop: Shop) -> tuple[float, list[Event]]:
+    """When the process started, and what it recorded. The watch after the commit is not measured, so it is left out."""
+    shop.spoil()
+    with Installation.fresh(**shop.settings, settle={"alert_watch": 0}) as stratus:
+        started, events = stratus.run("run", "--yes").started, stratus.journal.events()
+    if not any(event.kind == "committed" for event in events):
+        raise StratusError("Stratus did not repair the shop.", events[-1].message if events else "")
+    return started, events
+
+
+def _by_kubectl(shop: Shop) -> float:
+    shop.spoil()
+    watch = Operations.start(Config.model_validate(shop.settings), journaled=False).context.watch
+    before = watch.sample()
+    timing = Timing.of(watch.last, {watch.last.snapshot.ref("Deployment", CULPRIT)}, watch.settings, 0, PATIENCE)
+    started = time.monotonic()
+    shop.mend()
+    verdict = watch.settle(before, Stakes(frozenset(before.symptoms)), timing)
+    if verdict.finding != "better":
+        raise StratusError(f"The known fix did not help: {verdict.reason}.")
+    return time.monotonic() - started

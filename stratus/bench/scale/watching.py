@@ -1,0 +1,69 @@
+"""`stratus watch` over many namespaces: at rest, and then through one incident after another."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from functools import partial
+from statistics import median
+
+from stratus.bench.cluster import Cluster, named
+from stratus.bench.scale import crowd
+from stratus.bench.scale.figure import Figure
+from stratus.bench.scale.processes import MEGABYTE, PATIENCE, Installation, Server
+from stratus.bench.scale.shop import Shop
+from stratus.lab import Lab
+from stratus.oncall.settings import WatchSettings
+from stratus.tools.errors import StratusError
+from stratus.tools.waiting import wait_until
+
+WORKLOADS, REPLICAS = 5, 2
+NOISE = 5  # MB by which the allocator alone makes a process's size drift
+
+_NO_BRAKES = {"cooldown": 0, "max_changes_per_hour": 10_000, "max_repeats": 10_000, "manual_window": 0}
+
+
+def figures(lab: Lab, namespaces: int, soak: float) -> Iterator[Figure]:
+    with contextlib.ExitStack() as stack:
+        shop = stack.enter_context(Shop.on(lab))
+        settings = shop.settings
+        guarded = [{"name": settings.pop("namespace"), "probes": settings.pop("probes")}]
+        for number in range(1, namespaces):
+            cluster = Cluster(lab, f"{shop.stage.namespace}-{number}")
+            cluster.create(named("Namespace", cluster.namespace))
+            stack.callback(cluster.delete, "Namespace", cluster.namespace)
+            crowd.add(cluster, range(WORKLOADS), REPLICAS)
+            guarded.append({"name": cluster.namespace})
+        watch = {"namespaces": guarded, "mode": "auto", "brakes": _NO_BRAKES, "webhook": {"token_env": "STRATUS_TOKEN"}}
+        stratus = stack.enter_context(Installation.fresh(**settings, watch=watch, settle={"alert_watch": 5}))
+        server = stack.enter_context(stratus.serving("watch"))
+        yield from _idle(server, namespaces)
+        if soak:
+            yield from _soaked(shop, stratus, server, soak)
+
+
+def _idle(server: Server, namespaces: int) -> Iterator[Figure]:
+    time.sleep(namespaces + 10)  # the first looks come a second apart
+    server.process.cpu_percent()
+    time.sleep(WatchSettings().interval)
+    name = f"watch, idle, {namespaces} namespaces"
+    yield Figure(name=name, value=server.process.cpu_percent(), unit="% of a core", at_most=3)
+    yield Figure(name=f"{name}: memory", value=server.process.memory_info().rss / MEGABYTE, unit="MB", at_most=250)
+
+
+def _soaked(shop: Shop, stratus: Installation, server: Server, seconds: float) -> Iterator[Figure]:
+    sizes, ends, journal = list[float](), time.monotonic() + seconds, stratus.journal
+    while time.monotonic() < ends or len(sizes) < 4:
+        head = journal.head()
+        shop.spoil()
+        server.ask("/alerts", {"alerts": [{"labels": {"namespace": shop.stage.namespace}}]})
+        if not wait_until(partial(journal.events, kinds=("closed",), after=head), PATIENCE, 1):
+            raise StratusError("`stratus watch` did not end an incident.")
+        if not journal.events(kinds=("committed",), after=head):
+            raise StratusError(f"`stratus watch` did not repair the shop: {journal.events(after=head)[-1].message}")
+        sizes.append(server.process.memory_info().rss / MEGABYTE)
+        shop.stage.wait_until_well()
+    quarter = len(sizes) // 4  # the first is for loading what incidents need
+    growth = median(sizes[-quarter:]) - median(sizes[quarter : 2 * quarter])
+    yield Figure(name=f"watch, {seconds / 60:g} minutes of incidents", value=len(sizes), unit="repairs")
+    yield Figure(name="watch, in incidents: memory", value=max(sizes), unit="MB", at_most=250)
+    yield Figure(name="watch, from the second quarter to the last: growth", value=growth, unit="MB", at_most=NOISE)
