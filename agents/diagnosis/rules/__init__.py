@@ -19,6 +19,7 @@ from stratus.agents.diagnosis.rules import (
     runbooks,
     scheduling,
     services,
+    shadowing,
     workloads,
 )
 
@@ -52,6 +53,7 @@ RULES: tuple[Rule, ...] = (
     workloads.borrowed_commands,
     config.changed,
     config.odd_files,
+    shadowing.variables,
     flags.switched,
     runbooks.called_for,
     backoff.outlived,

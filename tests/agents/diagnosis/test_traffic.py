@@ -159,3 +159,12 @@ def test_a_deploy_that_brought_the_address_of_a_dead_service_is_ours(world: Worl
 def test_words_and_upstream_blocks_in_a_file_are_no_services(world: World) -> None:
     with_file(world, "upstream pool { server db:7000; }\nproxy_pass http://pool;\nreturn 504 'upstream timed out';")
     assert {call.service.name for call in world.evidence().graph.calls} == {"api", "db"}
+
+
+def test_the_later_of_two_definitions_of_a_variable_is_removed(world: World) -> None:
+    twice = template("api", DB)
+    twice["spec"]["containers"][0]["env"].append({"name": "DB_ADDR", "value": "localhost:7000"})
+    world.deploy("api", template("api", DB), twice)
+    world.log("api", NAMELESS)
+    assert "DB_ADDR twice" in world.causes()[0].summary
+    assert main(world.repaired())["env"] == [{"name": "DB_ADDR", "value": "db:7000"}]

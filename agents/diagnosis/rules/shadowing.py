@@ -1,0 +1,44 @@
+"""A variable that a container is given twice takes the later value, which is easy to miss."""
+
+from collections.abc import Iterator
+
+from stratus.agents.cause import Cause
+from stratus.agents.diagnosis import plans
+from stratus.agents.diagnosis.case import Case, quote
+from stratus.agents.diagnosis.suspicion import is_suspect
+from stratus.tools.graph.settings import container_paths
+from stratus.tools.kube.objects import Json, Ref
+from stratus.tools.kube.workloads import WORKLOAD_KINDS
+
+
+def variables(case: Case) -> Iterator[Cause]:
+    for workload in case.within_reach(*WORKLOAD_KINDS):
+        ref = Ref.of(workload)
+        # A repeat that has always been there, or that the baseline saw working, may well be meant.
+        steps = [step for step in case.steps(workload) if not step.has_worked]
+        for path, container in container_paths(workload) if is_suspect(case, ref) else ():
+            env = container.get("env") or []
+            added = any(change.path == (*path, "env") for step in steps for change in step.reverts)
+            for index in _repeats(env):
+                name, errors = env[index]["name"], [*case.errors_of(ref), *case.errors_about(ref)]
+                change = plans.setting(workload, (*path, "env"), [*env[:index], *env[index + 1 :]])
+                yield Cause(
+                    rule="shadowed-variable",
+                    culprit=ref,
+                    summary=f"{ref} sets {name} twice, and the later value hides the earlier",
+                    confidence=(0.78 if added else 0.45) if case.is_failing(ref) else 0.5 if added else 0.25,
+                    evidence=(*plans.last_written(case, workload), *quote(errors)),
+                    remedies=(plans.edit(case, workload, [change], f"{ref}: remove the later {name}"),),
+                    advice=f"Keep one definition of {name} in {ref}.",
+                )
+
+
+def _repeats(env: list[Json]) -> list[int]:
+    """Where a name gets its last value, if it had another before. One that builds on the earlier hides nothing."""
+    last = {variable["name"]: index for index, variable in enumerate(env)}
+    return [
+        index
+        for name, index in last.items()
+        if any(each["name"] == name and each != env[index] for each in env[:index])
+        and f"$({name})" not in env[index].get("value", "")
+    ]
