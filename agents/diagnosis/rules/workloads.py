@@ -1,11 +1,13 @@
 """Workloads whose pods do not run, and workloads that look well but changed on a failing path."""
 
+import textwrap
 from collections.abc import Iterator, Sequence
 
 from stratus.agents.cause import Cause
 from stratus.agents.diagnosis import history, holds, inference, plans
 from stratus.agents.diagnosis.case import Case, quote
 from stratus.agents.diagnosis.guilt import FITTING, POSSIBLE, Part, is_probe_removal, parts_of
+from stratus.agents.diagnosis.inference.subject import Guess
 from stratus.agents.diagnosis.suspicion import is_recent, is_suspect, suspicion
 from stratus.agents.diagnosis.trouble import Kind, Trouble
 from stratus.tools.actions import Plan
@@ -45,12 +47,10 @@ def broken(case: Case) -> Iterator[Cause]:
             sure = []
         remedies = [*_reverts(case, workload, sure), *(g.plan for g in guesses), *_reverts(case, workload, parts)]
         state, advice = _WORDING[trouble.kind]
-        hint = f". {guesses[0].reason.rstrip('.')}" if guesses else ""
-        why = f": {plans.narrate(ref, sure[0].reverts[0])}" if sure else hint
         yield Cause(
             rule=f"workload-{trouble.kind}",
             culprit=ref,
-            summary=f"{ref} {state}{why}",
+            summary=f"{ref} {state}{_why(case, ref, sure, guesses)}",
             confidence=_confidence(
                 case, ref, trouble, explained=bool(guesses) or any(part.guilt >= FITTING for part in sure)
             ),
@@ -115,6 +115,16 @@ def borrowed_commands(case: Case) -> Iterator[Cause]:
                 remedies=plans.distinct(guess.plan for guess in guesses),
                 advice=f"Compare the command of {ref} with its manifest in version control.",
             )
+
+
+def _why(case: Case, ref: Ref, sure: Sequence[Part], guesses: Sequence[Guess]) -> str:
+    """The rest of a headline: the guilty change, or else what looks wrong, or else the program's last words."""
+    if sure:
+        return f": {plans.narrate(ref, sure[0].reverts[0])}"
+    if guesses:
+        return f". {guesses[0].reason.rstrip('.')}"
+    last = max((complaint.error for complaint in case.errors_of(ref)), key=lambda error: error.last, default=None)
+    return f": {textwrap.shorten(last.line, plans.MAX_VALUE, placeholder='…')}" if last else ""
 
 
 def _doubt(step: history.Step) -> float:

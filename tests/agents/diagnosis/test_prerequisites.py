@@ -81,6 +81,12 @@ def test_a_raised_limit_is_no_suspect(world: World) -> None:
     assert "env[MODE]" in world.causes()[0].summary
 
 
+def test_with_nothing_else_to_say_the_headline_quotes_the_program(world: World) -> None:
+    world.fail("db", CRASHING)
+    world.log("db", "FATAL the journal is corrupt")
+    assert world.causes()[0].summary == "Deployment/db keeps exiting: FATAL the journal is corrupt"
+
+
 def test_a_sub_path_is_pointed_at_the_file(world: World) -> None:
     mount = {"name": "files", "mountPath": "/etc/db.conf", "subPath": "settings"}
     world.add("ConfigMap", "files", data={"db.conf": "", "motd": ""})
