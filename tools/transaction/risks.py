@@ -26,6 +26,7 @@ CONTEXT_KINDS = ("ControllerRevision", "ConfigMap", "Secret", "PodDisruptionBudg
 
 _GUARDS = ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "NetworkPolicy", "ResourceQuota", "LimitRange")
 _GUARD_GROUPS = ("security.istio.io", "cilium.io", "projectcalico.org", "admissionregistration.k8s.io", "kyverno.io")
+_PACE = ("strategy", "updateStrategy", "paused")
 _PRIVILEGES = frozenset({"securityContext", "hostNetwork", "hostPID", "hostIPC", "hostPath", "serviceAccountName"})
 
 
@@ -40,7 +41,7 @@ def replaced_pods(write: Write, snapshot: Snapshot) -> list[Json]:
     pods = [pod for pod in snapshot.pods_of(write.target) if not is_terminating(pod)]
     if write.after is None:
         return pods
-    if write.touches("spec", "template"):
+    if _rolls(write):
         wanted = write.after["spec"]["template"]
         returning = [r for r in snapshot.revisions_of(write.target) if revisions.template(r) == wanted]
         return [pod for pod in pods if not any(revisions.made(revision, pod) for revision in returning)]
@@ -85,7 +86,9 @@ def classify(write: Write, snapshot: Snapshot) -> Iterator[tuple[RiskClass, str]
 
 
 def _rolls(write: Write) -> bool:
-    return bool(is_workload(write.target) and write.before and write.after and write.touches(*TEMPLATE))
+    """A new strategy, or the end of a pause, lets an unfinished rollout go on."""
+    moves = write.touches(*TEMPLATE) or any(write.touches("spec", field) for field in _PACE)
+    return bool(is_workload(write.target) and write.before and write.after and moves)
 
 
 def _down_at_once(write: Write, snapshot: Snapshot) -> int:

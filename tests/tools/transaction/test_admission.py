@@ -193,6 +193,11 @@ def test_a_plan_says_so_if_a_restart_gives_up_a_serving_pod(before, declared):
     assert bool(list(risks.warnings(*change(before)))) == (declared == "warning")
 
 
+def test_a_plan_says_so_if_a_new_strategy_gives_up_a_pod_of_an_earlier_revision():
+    stuck, freed = (app(strategy={"rollingUpdate": {"maxSurge": 1, "maxUnavailable": n}}) for n in (0, 1))
+    assert risks.interrupts(*change(stuck, freed))
+
+
 def edited_settings(when: str) -> Json:
     entry = {"manager": "somebody", "time": when, "fieldsV1": {"f:data": {}}}
     return manifest("ConfigMap", "settings") | {"metadata": {"name": "settings", "managedFields": [entry]}}
