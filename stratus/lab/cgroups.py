@@ -69,6 +69,10 @@ def remount() -> None:
         target = ROOT / _mount_name(names)
         target.mkdir()
         linux.mount("cgroup", target, "cgroup", options=f"none,{names}" if names.startswith("name=") else names)
+        if "cpu" in names.split(","):
+            # At the root, each thread of the node's programs would weigh half as much as all pods together.
+            (target / "init").mkdir(exist_ok=True)
+            join([target / "init"])
         if "," in names:
             for name in names.split(","):
                 (ROOT / name).symlink_to(target)
