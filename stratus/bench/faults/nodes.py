@@ -1,8 +1,10 @@
 """Faults that keep a pod off the nodes."""
 
+import copy
 import random
 from functools import partial
 
+from stratus.bench import history
 from stratus.bench.cluster import named, shell, workload
 from stratus.bench.faults import pauses
 from stratus.bench.faults.templates import patch_pod, recreate
@@ -10,6 +12,7 @@ from stratus.bench.scenario import Step
 from stratus.bench.stage import Stage
 from stratus.tools.kube.connection import quantity
 from stratus.tools.kube.objects import Json, name_of
+from stratus.tools.kube.workloads import pod_spec
 
 HOSTNAME = "kubernetes.io/hostname"
 SHARES = 20  # The original fills the node with twenty pods, and leaves one more waiting.
@@ -68,6 +71,11 @@ def make_preemptible(stage: Stage, step: Step) -> None:
         resources.get("limits", {}).pop("cpu", None)
 
     recreate(stage, step, edit)
+    if stage.source.history == "helm":  # Or the release would offer the small request as a way back.
+        manifests = copy.deepcopy(stage.app.manifests)
+        edit(next(pod_spec(each) for each in manifests if (each["kind"], name_of(each)) == (step.kind, step.name)))
+        release = history.release(stage.app.name, stage.namespace, manifests)
+        stage.cluster.patch("Secret", name_of(release), release, "helm")
     pauses.await_rollout(stage, step)
 
 
