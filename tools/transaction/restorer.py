@@ -11,7 +11,7 @@ from collections.abc import Callable
 from stratus.tools.fields import FieldPath, lookup, merge
 from stratus.tools.kube import revisions
 from stratus.tools.kube.failures import ApiError
-from stratus.tools.kube.objects import Json, Ref, annotations_of, labels_of
+from stratus.tools.kube.objects import Json, Ref, annotations_of, condition, labels_of
 from stratus.tools.kube.workloads import (
     TEMPLATE,
     container_statuses,
@@ -109,9 +109,16 @@ class PodRestorer:
         self._save()
         through = self._detour_from(home)
         self._api.update(seen.ref, lambda live: live | {"spec": merge(home["spec"], through, live["spec"], (), [])})
-        self._roll_until(lambda: rolled_out(running.workload))
+        self._roll_until(lambda: rolled_out(running.workload) or self._has_lost_its_place(lookup(home, TEMPLATE)))
         self.leave_detour()
         running.wait(lambda: running.is_observed)
+
+    def _has_lost_its_place(self, restored: Json) -> bool:
+        """Whether the restored template's pods have come up meanwhile, in the room that the old revision waits for."""
+        running = self._running
+        waits = any(condition(pod, "PodScheduled").get("reason") == "Unschedulable" for pod in running.pods)
+        serving = self._ready(lambda pod: running.template_of(pod) == restored)
+        return waits and serving >= self._wanted(self._seen.ready)
 
     def _needs_detour(self) -> bool:
         seen, running, writes = self._seen, self._running, self._history.writes

@@ -142,6 +142,23 @@ def test_the_older_revision_that_served_behind_a_stuck_rollout_serves_again(sand
     sandbox.put(workload("web", kind, 0, env=variables(VERSION="next")), wait=False)  # its fields are still its own
 
 
+def test_an_undo_does_not_wait_for_an_older_revision_whose_place_is_taken(sandbox):
+    alone = {"ports": [{"containerPort": 80, "hostPort": 28417}]}
+    alone["readinessProbe"] = {"exec": {"command": ["true"]}, "initialDelaySeconds": 3, "periodSeconds": 1}
+    release(sandbox, "web", "Deployment", "old", replicas=1, **alone)
+    web = sandbox.put(workload("web", replicas=1, env=variables(VERSION="new"), **alone), wait=False)
+    sandbox.wait(lambda: len(sandbox.pods(web)) == 2)
+    was = sandbox.state(web)
+
+    def the_new_pod_has_the_port():
+        sandbox.wait(lambda: ["nodeName" in pod["spec"] for pod in sandbox.pods(web)] == [True])
+
+    sandbox.configure(undo_timeout="1h")
+    room = Patch(target=web, patch={"spec": {"strategy": {"rollingUpdate": {"maxUnavailable": 1}}}})
+    sandbox.abort(room, meanwhile=the_new_pod_has_the_port)
+    assert (sandbox.state(web), len(ready(sandbox, web))) == (was, 1)
+
+
 def test_the_older_revision_is_not_deployed_again_once_somebody_has_repaired_the_rollout(sandbox):
     release(sandbox, "web", "Deployment", "old", replicas=1)
     web = sandbox.put(workload("web", replicas=1, env=variables(VERSION="stuck"), image=MISSING), wait=False)
