@@ -82,11 +82,16 @@ class Detector:
     def follow_up(self, incident: Incident) -> Incident:
         """What is left of an incident, or has come up within it."""
         keys = {symptom.key for symptom in incident.symptoms}
-        return self._when_steady(
-            lambda observation, found: self._around(
-                observation, found, [s for s in found if s.key in keys], incident.scope
-            )
-        )
+
+        def select(observation: Observation, found: list[Symptom]) -> Incident:
+            # A request that has begun to fail would have been a trigger, had it failed a moment sooner.
+            felt = [
+                s for s in found if s.oracle == "requests" and not (self._focus or self._is_noise(s, observation.at))
+            ]
+            scope = incident.scope | _tied_to((ref for symptom in felt for ref in symptom.about), observation.graph)
+            return self._around(observation, found, [s for s in found if s.key in keys or s in felt], scope)
+
+        return self._when_steady(select)
 
     def after_undo(self, incident: Incident) -> Incident:
         """An alert that the undone change had cleared takes a while to return, and has not gone by itself meanwhile."""

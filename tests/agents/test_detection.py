@@ -112,6 +112,12 @@ def test_pods_that_only_the_logs_tie_to_an_incident_are_waited_for(tmp_path):
     assert detector.follow_up(widened).symptoms == (FAILING, down)
 
 
+def test_a_request_that_begins_to_fail_joins_the_incident_with_what_is_behind_it(tmp_path):
+    mail, down = symptom("requests", "mail", ref("mailer")), symptom("health", "Deployment/mailer", ref("mailer"))
+    scene = Scene(tmp_path, [FAILING, DB_DOWN], [FAILING, DB_DOWN, mail, down])
+    assert set(Detector(scene.context).follow_up(scene.detect()).symptoms) == {FAILING, DB_DOWN, mail, down}
+
+
 def test_unrelated_trouble_neither_joins_an_incident_nor_keeps_it_open(tmp_path: Path) -> None:
     scene = Scene(tmp_path, [FAILING, DB_DOWN, MAIL_ALERT, JOB])
     incident = scene.detect()
