@@ -35,7 +35,7 @@ class Grader:
         return sum(status["restartCount"] for pod in own for status in pod["status"].get("containerStatuses", []))
 
     def _wanted(self) -> list[Json]:
-        return [each for each in self.app.manifests if each["kind"] in ("Deployment", "StatefulSet")]
+        return [each for each in self.app.manifests if each["kind"] in ("Deployment", "StatefulSet", "DaemonSet")]
 
     def _workloads(self) -> list[str]:
         kinds = {each["kind"] for each in self._wanted()}
@@ -85,10 +85,13 @@ def _runs(pod: Json, workload: Json) -> bool:
 def _short_of(live: Json | None, wanted: Json) -> str:
     if live is None:
         return "is gone"
-    replicas, status = live["spec"]["replicas"], live.get("status", {})
+    status, names = live.get("status", {}), ("replicas", "updatedReplicas", "availableReplicas")
+    if wanted["kind"] == "DaemonSet":
+        names = ("currentNumberScheduled", "updatedNumberScheduled", "numberAvailable")
+    replicas = live["spec"].get("replicas", status.get("desiredNumberScheduled", 0))
     if replicas < wanted["spec"].get("replicas", 1):
         return f"is scaled to {replicas}"
-    counts = {status.get(count, 0) for count in ("replicas", "updatedReplicas", "availableReplicas")}
+    counts = {status.get(count, 0) for count in names}
     if counts != {replicas} or status.get("observedGeneration") != live["metadata"]["generation"]:
         return "has not rolled out"
     return ""

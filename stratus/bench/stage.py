@@ -23,6 +23,7 @@ from stratus.tools.waiting import wait_until
 
 _KINDS = ("Deployment", "StatefulSet", "DaemonSet", "CronJob", "Service", "ConfigMap", "Secret", "Lease")
 _KINDS_THAT_ADMIT = ("ResourceQuota", "LimitRange", "NetworkPolicy", "PersistentVolumeClaim")
+_KINDS_THAT_PERMIT = ("ServiceAccount", "Role", "RoleBinding")
 
 
 class Stage:
@@ -142,7 +143,7 @@ class Stage:
         return {each["kind"] for each in self._manifests + self.dirt}
 
     def _objects(self) -> list[Json]:
-        return [each for kind in (*_KINDS, *_KINDS_THAT_ADMIT) for each in self.cluster.all(kind)]
+        return [each for kind in (*_KINDS, *_KINDS_THAT_ADMIT, *_KINDS_THAT_PERMIT) for each in self.cluster.all(kind)]
 
     def _current_marks(self) -> dict[Ref, object]:
         def mark(each: Json) -> object:
