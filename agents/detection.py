@@ -152,7 +152,7 @@ class Detector:
         deadline = watch.clock() + watch.settings.rollout_wait
         while True:
             sample = Sample(watch.observe().readings)
-            if sample.failed_probes:
+            if sample.failed_probes and not (wait_if_well and self._is_beyond_doubt(sample)):
                 sample += [watch.panel.probe()]
             if seen or sample.is_flaky:
                 sample = watch.extend(sample, CLEAN_TRIALS, self._is_beyond_doubt)

@@ -1,5 +1,6 @@
 """Watches a change until it can be judged."""
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -23,6 +24,7 @@ MOST_TRIALS = 400
 FEWEST_TRIALS = 10  # none of ten against all of ten is already beyond chance
 DOWN_SAMPLING_TIME = 2.0
 SAMPLING_TIME = 30.0
+RECENT = 10.0
 
 
 class Settle(Model):
@@ -45,15 +47,19 @@ class Watch:
     clock: Callable[[], float] = time.monotonic
     sleep: Callable[[float], None] = time.sleep
     last: Observation = field(init=False)
+    _read_at: float = field(init=False, default=-math.inf)
 
     def observe(self) -> Observation:
-        self.last = self.panel.observe()
+        self.last, self._read_at = self.panel.observe(), self.clock()
         self.on_reading(self.last)
         return self.last
 
     def sample(self) -> Sample:
         """The present, with enough requests to know how much they vary."""
-        return self.extend(Sample(self.observe().readings), STEADY_TRIALS)
+        started, earlier, sample = self.clock(), self._recent_outage(), Sample(self.observe().readings)
+        if earlier and earlier.symptoms == Sample((sample.latest["requests"],)).symptoms:
+            sample = earlier + sample.readings
+        return sample if self.clock() - started > _sampling_time(sample) else self.extend(sample, STEADY_TRIALS)
 
     def extend(self, sample: Sample, least: int, will_do: Callable[[Sample], bool] = lambda _: False) -> Sample:
         """Add requests up to `least`, and more if only some fail, unless fewer `will_do`."""
@@ -108,6 +114,13 @@ class Watch:
             return last
         reason = f"it has not settled within {timing.deadline:.0f} s"
         return last.model_copy(update={"finding": "unsettled", "reason": reason})
+
+    def _recent_outage(self) -> Sample | None:
+        """The last requests, if some probe failed them all. They may have been slow, so they count if nothing moved."""
+        if self.clock() - self._read_at > RECENT:
+            return None
+        requests = Sample(tuple(reading for reading in self.last.readings if reading.oracle == "requests"))
+        return requests if requests.failed_probes and not requests.is_flaky else None
 
     def _confirmed_breakage(self, before: Sample, now: Sample) -> Verdict | None:
         """A failing probe gets an immediate second try. If the two together leave no doubt, waiting only hurts."""

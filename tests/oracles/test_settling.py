@@ -61,6 +61,17 @@ def test_slow_requests_cut_the_sample_short_only_if_all_fail(rate, trials):
     assert Watch(panel, Settle(), clock=lambda: panel.now).sample().trials == trials
 
 
+@pytest.mark.parametrize(("pause", "rate", "seconds"), [(0, 1, 5), (60, 1, 10), (0, 0, 25)])
+def test_slow_failures_of_a_moment_ago_count_if_they_go_on(pause, rate, seconds):
+    panel = FlakyPanel(0, 1, latency=5)
+    watch = Watch(panel, Settle(), clock=lambda: panel.now)
+    watch.observe()
+    panel.rate, panel.now = rate, panel.now + pause
+    started, sample = panel.now, watch.sample()
+    assert panel.now - started == seconds
+    assert [sample.level(symptom).mean for symptom in sample.failed_probes] == [1] * rate
+
+
 def test_probe_noise_does_not_outweigh_a_cure_of_health():
     def sample(failing, *unhealthy):
         probe = Symptom(oracle="requests", subject="app", size=failing, detail="")
