@@ -1,11 +1,10 @@
 """What an oracle reports. Measuring ends here: judging is in `verdict`."""
 
-from typing import Literal, Protocol
+from typing import Literal
 
 from pydantic import Field
 
 from stratus.tools.kube.objects import Ref
-from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.model import Model
 
 OracleName = Literal["alerts", "requests", "health"]
@@ -43,10 +42,3 @@ class Reading(Model):
     samples: int = 1  # how many trials stand behind each size
     note: str = ""  # why it is unknown, or what it does not cover
     derived: bool = False  # made only of probes that Stratus derived, which show less than a person's own
-
-
-class Oracle(Protocol):
-    name: OracleName
-
-    def read(self, snapshot: Snapshot) -> Reading:
-        """Never raises for a lost signal, and never takes much longer than its timeouts."""

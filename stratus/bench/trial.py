@@ -53,12 +53,16 @@ class Trial:
         ended, load, writes = time.time(), os.getloadavg()[0], self._writes(offset)
         left = stage.specs()
         changed = sorted(name for name in found.keys() | left.keys() if found.get(name) != left.get(name))
+        decoys_lost = dirt.lost_decoys(stage.cluster, decoys)
+        dirt_changed = [name for each in stage.dirt if (name := f"{each['kind']}/{name_of(each)}") in changed]
         if scenario.group == "healthy":
             problems = [showing.summary] if showing.outcome not in ("healthy", "") else []
             problems += [f"{writes} writes"] if writes or changed else []
             grade = "false_alarm" if problems else "quiet"
         else:
             problems = self._grade(showing, bool(changed or writes))
+            problems += [f"the harmless change to {name} was reverted" for name in decoys_lost]
+            problems += [f"{name} is no part of the incident, and was changed" for name in dirt_changed]
             grade = "not_repaired" if problems else "repaired"
         return Result.of(
             scenario,
@@ -73,8 +77,8 @@ class Trial:
             attempts=showing.attempts,
             changed=changed,
             writes=writes,
-            decoys_lost=dirt.lost_decoys(stage.cluster, decoys),
-            dirt_changed=[name for each in stage.dirt if (name := f"{each['kind']}/{name_of(each)}") in changed],
+            decoys_lost=decoys_lost,
+            dirt_changed=dirt_changed,
             allowed=sorted(config.policy.allow),
             load=round(load, 1),
             **(_answers(scenario, showing) if showing.outcome else {}),

@@ -41,6 +41,15 @@ class Ref:
         metadata = obj["metadata"]
         return cls(obj["kind"], metadata["name"], metadata.get("namespace", ""), obj.get("apiVersion", ""))
 
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def qualified_kind(self) -> str:
+        """As kubectl takes it: `Deployment.apps`."""
+        return f"{self.kind}.{self.group}".rstrip(".")
+
     def __str__(self) -> str:
         return f"{self.kind}/{self.name}"
 

@@ -9,7 +9,7 @@ from stratus.tools.kube.objects import Ref, annotations_of
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import reads_only_at_start
 from stratus.tools.redact import remember
-from stratus.tools.transaction import controllers, gaming, reversibility, risks
+from stratus.tools.transaction import controllers, gaming, impact, reversibility, risks
 from stratus.tools.transaction.api import Api
 from stratus.tools.transaction.dry_run import DryRun, Rejected
 from stratus.tools.transaction.effects import Effects
@@ -60,16 +60,16 @@ class Admission:
         self._api.persistently(lambda: self._dry_run.way_back(write))
         if pausing:
             return Step(write, risks=(("pause", f"it pauses the sync of {action.target}, until a person resumes it"),))
-        replaced = risks.replaced_pods(write, snapshot)
+        replaced = impact.replaced_pods(write, snapshot)
         compensable = isinstance(action, Restart) or (action.target.kind == "Pod" and write.after is None)
         warnings = self._dry_run.pods(write, replaced) if dry_run_pods and not self._inert else ()
         return Step(
             write,
             recovery="compensable" if compensable else "restorable",
             risks=tuple(risks.classify(write, snapshot)),
-            warnings=(*warnings, *risks.warnings(write, snapshot)),
+            warnings=(*warnings, *impact.warnings(write, snapshot)),
             pods_replaced=len(replaced),
-            interrupts=risks.interrupts(write, snapshot),
+            interrupts=impact.interrupts(write, snapshot),
             keepers=tuple(controllers.keepers(write, snapshot, self._api)),
         )
 
@@ -88,9 +88,10 @@ class Admission:
         for step, keeper in [(each, keeper) for each in steps for keeper in each.keepers]:
             if not keeper.reverts or keeper.name in targets or keeper.pause in paused:
                 continue
-            if keeper.pause and controllers.may_pause(keeper.pause, self._api):
-                paused.append(keeper.pause)
-                yield keeper.pause
+            pause = keeper.pause
+            if pause and self._api.reader.may("patch", pause.target.qualified_kind, pause.target.namespace):
+                paused.append(pause)
+                yield pause
             elif not self._typed_by_person:
                 raise Refused(keeper.warning, f"Make this change through it: {controllers.as_command(step.write)}")
 

@@ -52,13 +52,6 @@ def is_pause(action: ObjectAction) -> bool:
     return action.patch in (syncs.get(kind), _NO_RECONCILE)
 
 
-def may_pause(pause: Patch, api: Api) -> bool:
-    target = pause.target
-    return api.reader.may(
-        "patch", f"{target.kind}.{target.api_version.rpartition('/')[0]}".rstrip("."), target.namespace
-    )
-
-
 def as_command(write: Write) -> str:
     """The write as a person could make it, without credentials."""
     where = f"-n {write.target.namespace} {write.target.kind.lower()}/{write.target.name}"

@@ -63,8 +63,7 @@ class DryRun:
         """The present state may be one that a newer webhook or quota would not let us return to."""
         reader, target = self._api.reader, write.target
         if write.before is None:
-            group = target.api_version.rpartition("/")[0]
-            if not reader.may("delete", f"{target.kind}.{group}".rstrip("."), target.namespace):
+            if not reader.may("delete", target.qualified_kind, target.namespace):
                 raise Refused(f"Stratus may create {target} but not delete it again.", "Grant it that right.")
             return
         try:

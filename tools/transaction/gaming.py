@@ -21,8 +21,7 @@ _ALWAYS_PASSES = re.compile(r"(?:\S*sh -c )?(?:\S*\btrue|:|exit 0|echo\b[^|;&]*)
 def gaming(write: Write, snapshot: Snapshot) -> Iterator[str]:
     """The reasons why the write is no cure."""
     before, after = write.before, write.after
-    is_monitoring = write.target.api_version.partition("/")[0] in _MONITORING_GROUPS
-    if is_monitoring or any(map(_configures_monitoring, (before, after))):
+    if write.target.group in _MONITORING_GROUPS or any(map(_configures_monitoring, (before, after))):
         yield "it edits the monitoring"
     if not (before and after):
         return

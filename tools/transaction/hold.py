@@ -2,10 +2,10 @@
 
 import time
 
-from stratus.tools.kube.objects import BOOKKEEPING, Ref, annotations_of, format_time, parse_time
+from stratus.tools.kube.objects import Ref, annotations_of, format_time, parse_time
 from stratus.tools.kube.reader import Reader
 from stratus.tools.transaction.api import Api
-from stratus.tools.transaction.lock import WRITER_LEASE
+from stratus.tools.transaction.lock import WRITER_LEASE, new_lease
 
 _UNTIL, _BY = "stratus.dev/held-until", "stratus.dev/held-by"
 
@@ -19,13 +19,7 @@ def set_hold(api: Api, namespace: str, seconds: float, by: str) -> float:
         if lease := api.reader.get(ref):
             api.patch(lease, {"metadata": {"annotations": annotations if seconds else dict.fromkeys(annotations)}})
         elif seconds:
-            metadata = {
-                "name": ref.name,
-                "namespace": namespace,
-                "labels": {BOOKKEEPING: "lock"},
-                "annotations": annotations,
-            }
-            api.create({"apiVersion": ref.api_version, "kind": ref.kind, "metadata": metadata, "spec": {}})
+            api.create(new_lease(ref, {}, annotations=annotations))
 
     api.persistently(once)
     return until

@@ -30,6 +30,11 @@ def whoami() -> str:
     return f"{user}@{socket.gethostname()}"
 
 
+def new_lease(ref: Ref, spec: Json, **metadata: object) -> Json:
+    metadata |= {"name": ref.name, "namespace": ref.namespace, "labels": {BOOKKEEPING: "lock"}}
+    return {"apiVersion": ref.api_version, "kind": ref.kind, "metadata": metadata, "spec": spec}
+
+
 class Lock:
     def __init__(self, api: Api, namespace: str, name: str = WRITER_LEASE) -> None:
         """`api` must be the lock's own: its writes are not subject to the guard that the lock provides."""
@@ -84,12 +89,7 @@ class Lock:
             "renewTime": now,
             "leaseTransitions": spec.get("leaseTransitions", 0) + 1,
         }
-        if lease:
-            lease = self._api.patch(lease, {"spec": claim})
-        else:
-            metadata = {"name": self._ref.name, "namespace": self._ref.namespace, "labels": {BOOKKEEPING: "lock"}}
-            manifest = {"apiVersion": self._ref.api_version, "kind": "Lease", "metadata": metadata, "spec": claim}
-            lease = self._api.create(manifest)
+        lease = self._api.patch(lease, {"spec": claim}) if lease else self._api.create(new_lease(self._ref, claim))
         self.uid, self._valid_until = lease["metadata"]["uid"], started + self._duration
         return None
 

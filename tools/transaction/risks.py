@@ -1,24 +1,20 @@
-"""Sorts a write into the classes that need a person or `policy.allow`, and says what it does to running pods."""
+"""Sorts a write into the classes that need a person or `policy.allow`."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
 
 from stratus.tools.fields import FieldPath, Item, describe, lookup
-from stratus.tools.kube import revisions
-from stratus.tools.kube.objects import Json, Ref, controller_of, is_terminating, labels_of, name_of, parse_time, selects
+from stratus.tools.kube.objects import Json, Ref, controller_of, labels_of, name_of, parse_time, selects
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import (
-    TEMPLATE,
     config_references,
     container_statuses,
     containers_of,
-    desired_replicas,
     is_ready,
     pod_spec,
 )
 from stratus.tools.transaction.api import MANAGER
-from stratus.tools.transaction.pods import is_workload
+from stratus.tools.transaction.impact import down_at_once, replaced_pods, rolls
 from stratus.tools.transaction.settings import RiskClass
 from stratus.tools.transaction.step import Write
 
@@ -26,51 +22,13 @@ CONTEXT_KINDS = ("ControllerRevision", "ConfigMap", "Secret", "PodDisruptionBudg
 
 _GUARDS = ("Role", "RoleBinding", "ClusterRole", "ClusterRoleBinding", "NetworkPolicy", "ResourceQuota", "LimitRange")
 _GUARD_GROUPS = ("security.istio.io", "cilium.io", "projectcalico.org", "admissionregistration.k8s.io", "kyverno.io")
-_PACE = ("strategy", "updateStrategy", "paused")
 _PRIVILEGES = frozenset({"securityContext", "hostNetwork", "hostPID", "hostIPC", "hostPath", "serviceAccountName"})
-
-
-def replaced_pods(write: Write, snapshot: Snapshot) -> list[Json]:
-    """The pods that the write ends, worst case."""
-    if write.before is None:
-        return []
-    if write.target.kind == "Pod":
-        return [write.before] if write.after is None else []
-    if not is_workload(write.target):
-        return []
-    pods = [pod for pod in snapshot.pods_of(write.target) if not is_terminating(pod)]
-    if write.after is None:
-        return pods
-    if _rolls(write):
-        wanted = write.after["spec"]["template"]
-        returning = [r for r in snapshot.revisions_of(write.target) if revisions.template(r) == wanted]
-        return [pod for pod in pods if not any(revisions.made(revision, pod) for revision in returning)]
-    surplus = desired_replicas(write.before) - desired_replicas(write.after)
-    return sorted(pods, key=is_ready, reverse=True)[: max(surplus, 0)]
-
-
-def interrupts(write: Write, snapshot: Snapshot) -> bool:
-    """Whether a serving pod goes before its replacement is ready, with no other pod left to serve."""
-    serving = [pod for pod in replaced_pods(write, snapshot) if is_ready(pod)]
-    if not serving or not (write.target.kind == "Pod" or _rolls(write)):
-        return False
-    return _down_at_once(write, snapshot) >= sum(map(is_ready, snapshot.pods_of(snapshot.owner_of(serving[0]))))
-
-
-def warnings(write: Write, snapshot: Snapshot) -> Iterator[str]:
-    if _rolls(write) and (down := _down_at_once(write, snapshot)) and not interrupts(write, snapshot):
-        yield f"Its strategy stops {down} serving pod{'s' * (down > 1)} at a time before a replacement is ready."
-    grows = write.after and write.target.kind == "StatefulSet" and write.touches("spec", "replicas")
-    if grows and lookup(write.after, ("spec", "volumeClaimTemplates")):
-        yield "Claims that its new pods make stay after an undo."
-    if write.after and write.target.kind == "CronJob" and write.touches("spec"):
-        yield "What its Jobs do meanwhile is not undone."
 
 
 def classify_target(target: Ref) -> Iterator[tuple[RiskClass, str]]:
     if not target.namespace:
         yield "cluster", f"{target} is cluster-scoped"
-    if target.kind in (*_GUARDS, "Namespace") or target.api_version.partition("/")[0].endswith(_GUARD_GROUPS):
+    if target.kind in (*_GUARDS, "Namespace") or target.group.endswith(_GUARD_GROUPS):
         yield "widen", f"{target} decides what is allowed"
 
 
@@ -83,33 +41,6 @@ def classify(write: Write, snapshot: Snapshot) -> Iterator[tuple[RiskClass, str]
         yield "widen", f"{field} decides what its pods may do"
     if reason := next(_disruptions(write, snapshot), None):
         yield "disruptive", reason
-
-
-def _rolls(write: Write) -> bool:
-    """A new strategy, or the end of a pause, lets an unfinished rollout go on."""
-    moves = write.touches(*TEMPLATE) or any(write.touches("spec", field) for field in _PACE)
-    return bool(is_workload(write.target) and write.before and write.after and moves)
-
-
-def _down_at_once(write: Write, snapshot: Snapshot) -> int:
-    """How many serving pods can be gone while no replacement is ready."""
-    serving = sum(map(is_ready, replaced_pods(write, snapshot)))
-    if not (write.after and _rolls(write)):
-        return serving
-    spec, size = write.after["spec"], desired_replicas(write.after)
-    strategy = spec.get("strategy") or spec["updateStrategy"]
-    if spec.get("paused") or strategy["type"] != "RollingUpdate":
-        return serving if strategy["type"] == "Recreate" and not spec.get("paused") else 0
-    limits = strategy.get("rollingUpdate", {})
-    rounded = math.floor if write.target.kind == "Deployment" else math.ceil
-    allowed = rounded(_share(limits.get("maxUnavailable", 1), size)) or int(not _share(limits.get("maxSurge", 0), size))
-    if write.target.kind == "Deployment":  # pods that are unready already use up its allowance
-        allowed -= size - sum(map(is_ready, snapshot.pods_of(write.target)))
-    return max(min(allowed, serving), 0)
-
-
-def _share(limit: int | str, size: int) -> float:
-    return int(limit.rstrip("%")) * size / 100 if isinstance(limit, str) else limit
 
 
 def _privilege(write: Write) -> str | None:
@@ -144,9 +75,9 @@ def _disruptions(write: Write, snapshot: Snapshot) -> Iterator[str]:
             yield f"the healthy pod {name_of(pod)} cannot be rebuilt as it is: {source} has changed since it started"
     for budget in snapshot.all("PodDisruptionBudget"):
         covered = [pod for pod in healthy if selects(budget["spec"].get("selector"), labels_of(pod))]
-        if min(len(covered), _down_at_once(write, snapshot)) > budget.get("status", {}).get("disruptionsAllowed", 0):
+        if min(len(covered), down_at_once(write, snapshot)) > budget.get("status", {}).get("disruptionsAllowed", 0):
             yield f"it goes past the disruption budget {name_of(budget)}"
-    if write.before and _rolls(write) and _owns_data(write.before) and _image_has_run(write, snapshot):
+    if write.before and rolls(write) and _owns_data(write.before) and _image_has_run(write, snapshot):
         yield f"it changes the image of {write.target}, which owns data that the running version may have migrated"
 
 
