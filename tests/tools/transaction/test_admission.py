@@ -8,7 +8,7 @@ from stratus.tools.actions import Create, Delete, Patch, Restart, Scale
 from stratus.tools.errors import Refused
 from stratus.tools.kube.objects import Json, Ref, format_time
 from stratus.tools.kube.snapshot import Snapshot
-from stratus.tools.transaction import gaming, risks
+from stratus.tools.transaction import gaming, impact, risks
 from stratus.tools.transaction.admission import Admission
 from stratus.tools.transaction.step import Write
 from tests.fixtures.transactions import IMAGE, manifest, workload
@@ -189,13 +189,13 @@ def change(before: Json, after: Json | None = None, *others: Json) -> tuple[Writ
     ],
 )
 def test_a_plan_says_so_if_a_restart_gives_up_a_serving_pod(before, declared):
-    assert risks.interrupts(*change(before)) == (declared == "interrupts")
-    assert bool(list(risks.warnings(*change(before)))) == (declared == "warning")
+    assert impact.interrupts(*change(before)) == (declared == "interrupts")
+    assert bool(list(impact.warnings(*change(before)))) == (declared == "warning")
 
 
 def test_a_plan_says_so_if_a_new_strategy_gives_up_a_pod_of_an_earlier_revision():
     stuck, freed = (app(strategy={"rollingUpdate": {"maxSurge": 1, "maxUnavailable": n}}) for n in (0, 1))
-    assert risks.interrupts(*change(stuck, freed))
+    assert impact.interrupts(*change(stuck, freed))
 
 
 def edited_settings(when: str) -> Json:
