@@ -4,10 +4,9 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stratus.agents.diagnosis import Evidence, Sources, gather
-from stratus.agents.diagnosis.baseline import Baseline
 from stratus.agents.settings import AgentSettings
 from stratus.oracles.panel import Observation, Panel
 from stratus.oracles.reading import Symptom
@@ -20,6 +19,9 @@ from stratus.tools.journal import Recorder
 from stratus.tools.kube.objects import Ref
 from stratus.tools.kube.reader import Reader
 from stratus.tools.redact import remember, remember_variables
+
+if TYPE_CHECKING:
+    from stratus.agents.diagnosis.baseline import Baseline
 
 
 @dataclass
@@ -39,10 +41,12 @@ class Context:
         return Watch(panel, self.settings.settle, self._on_reading)
 
     @cached_property
-    def baseline(self) -> Baseline | None:
+    def baseline(self) -> "Baseline | None":
         """A cluster is known by the uid of kube-system, or by its address where that may not be read."""
         if not self.recorder.journal:
             return None
+        from stratus.agents.diagnosis.baseline import Baseline  # only a command with a journal loads SQLAlchemy
+
         try:
             system = self.reader.get(Ref("Namespace", "kube-system"))
         except StratusError:

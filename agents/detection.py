@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from stratus.agents.context import Context
-from stratus.agents.diagnosis.baseline import BASELINE_KINDS
+from stratus.agents.diagnosis.copies import BASELINE_KINDS
 from stratus.oracles.panel import Observation
 from stratus.oracles.reading import Symptom
 from stratus.oracles.severity import Sample

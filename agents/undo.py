@@ -78,7 +78,7 @@ class Undoer:
         # The lock is not held while a person thinks, so everything is checked again.
         with ExitStack() as ending, self.writer() as writer:
             self.recover(writer)
-            stacks = self._committed(writer, identifier)
+            stacks = self.committed(writer, identifier)
             self._way_back(stacks)
             for stack in stacks:
                 if not own:
@@ -90,13 +90,14 @@ class Undoer:
 
     def preview(self, identifier: str) -> list[Stack]:
         """Put on record what `take_back` would do, without the lock and without a write."""
-        stacks = self._committed(self.writer(), identifier)
+        stacks = self.committed(self.writer(), identifier)
         if stacks:
             summary = "Take back " + "; ".join(f"{stack.id} ({stack.summary})" for stack in stacks)
             self._context.recorder.record("planned", summary, summary=summary, steps=self._way_back(stacks))
         return stacks
 
-    def _committed(self, writer: Writer, identifier: str) -> list[Stack]:
+    def committed(self, writer: Writer, identifier: str) -> list[Stack]:
+        """What is left to take back. Raises if the id has no witness at all."""
         stacks = writer.witnesses.find(identifier)
         if not stacks:
             problem = f"There is no witness of {identifier} in the namespace {self._context.namespace}."

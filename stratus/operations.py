@@ -14,10 +14,10 @@ from stratus.agents.undo import Unconfirmed, Undoer, UndoFailed
 from stratus.approval import Approver, ProposeOnly
 from stratus.config import Config
 from stratus.report import Outcome, Report, all_is_well, described
-from stratus.tools import kubectl
+from stratus.tools import journal, kubectl
 from stratus.tools.actions import Plan, RunRunbook
 from stratus.tools.errors import Refused, StratusError
-from stratus.tools.journal import Journal, Recorder
+from stratus.tools.journal import Recorder
 from stratus.tools.journal.recorder import Listener
 from stratus.tools.kube.connection import Connection
 from stratus.tools.kube.reader import Reader
@@ -54,7 +54,7 @@ class Operations:
     ) -> "Operations":
         connection = connection or Connection(config.kubeconfig, config.context)
         namespace = config.namespace or connection.default_namespace
-        recorder = Recorder(Journal(config.journal) if journaled else None, namespace, listeners)
+        recorder = Recorder(journal.Journal(config.journal) if journaled else None, namespace, listeners)
         return cls(Context(Reader(connection), namespace, config, recorder), connection, approver or ProposeOnly())
 
     def undoer(self, trust: bool = False) -> Undoer:

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sql
 from pydantic import ValidationError
 
-from stratus.agents.diagnosis.copies import Copy, copy_of
+from stratus.agents.diagnosis.copies import BASELINE_KINDS, GUARD_KINDS, Copy, copy_of
 from stratus.agents.diagnosis.history import written_at
 from stratus.tools.errors import StratusError
 from stratus.tools.graph import Graph
@@ -23,8 +23,6 @@ from stratus.tools.model import Model
 VERSION = 1
 GENERATIONS = 3
 KEPT_SECONDS = 30 * 86400
-GUARD_KINDS = ("NetworkPolicy", "ResourceQuota", "LimitRange")
-BASELINE_KINDS = ("ConfigMap", "Secret", "ServiceAccount", *GUARD_KINDS)
 
 _table = sql.Table(
     "stratus_baseline",

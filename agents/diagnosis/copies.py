@@ -13,6 +13,8 @@ from stratus.tools.model import Model
 from stratus.tools.redact import HIDDEN, redact_object, redact_text
 
 CONTENT = ("spec", "data", "rules", "subjects")
+GUARD_KINDS = ("NetworkPolicy", "ResourceQuota", "LimitRange")
+BASELINE_KINDS = ("ConfigMap", "Secret", "ServiceAccount", *GUARD_KINDS)
 
 _ALLOCATED = ("clusterIP", "clusterIPs", "ipFamilies", "healthCheckNodePort")
 

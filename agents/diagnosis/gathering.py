@@ -4,10 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from stratus.agents.diagnosis import telemetry
-from stratus.agents.diagnosis.baseline import BASELINE_KINDS, Baseline
+from stratus.agents.diagnosis.copies import BASELINE_KINDS
 from stratus.agents.diagnosis.evidence import CLUSTER_DNS, ContainerLog, Evidence, RunbookMatch
 from stratus.agents.diagnosis.helm import helm_copies
 from stratus.agents.diagnosis.reach import distances
@@ -25,6 +25,9 @@ from stratus.tools.logs import digest, last_match
 from stratus.tools.prometheus import Prometheus
 from stratus.tools.redact import redact_object, remember, remember_variables
 from stratus.tools.runbooks import Runbook, Value
+
+if TYPE_CHECKING:
+    from stratus.agents.diagnosis.baseline import Baseline
 
 KINDS = (
     *BASELINE_KINDS,
@@ -49,7 +52,7 @@ Found = TypeVar("Found")
 class Sources:
     """What there is besides the cluster. Diagnosis does without any that is missing or fails."""
 
-    baseline: Baseline | None = None
+    baseline: "Baseline | None" = None
     jaeger: Jaeger | None = None
     prometheus: Prometheus | None = None
     runbooks: Sequence[Runbook] = ()

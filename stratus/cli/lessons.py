@@ -15,7 +15,7 @@ from stratus.config import Config
 from stratus.report import Outcome, Report
 from stratus.tools.errors import Refused, StratusError
 from stratus.tools.journal import Journal, Recorder
-from stratus.tools.journal.store import JournalError
+from stratus.tools.journal.events import JournalError
 from stratus.tools.transaction.errors import Busy
 from stratus.tools.transaction.lock import whoami
 from stratus.views.terminal import plain

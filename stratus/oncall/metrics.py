@@ -10,7 +10,7 @@ from stratus.oncall.approvals import pending
 from stratus.oncall.notifier import Notifier
 from stratus.oncall.watcher import Watcher
 from stratus.tools.journal import Event
-from stratus.tools.journal.store import JournalError
+from stratus.tools.journal.events import JournalError
 
 _ENDS = ("committed", "undone", "undo_failed")
 

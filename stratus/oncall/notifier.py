@@ -16,7 +16,7 @@ from stratus.config import Config
 from stratus.oncall.notices import Notice, for_pagerduty, for_slack, for_webhook
 from stratus.oncall.settings import NotifySettings
 from stratus.tools.journal import Event, Journal
-from stratus.tools.journal.store import JournalError
+from stratus.tools.journal.events import JournalError
 from stratus.tools.kube.objects import Json
 
 BACKLOG = 1000

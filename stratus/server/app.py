@@ -20,9 +20,8 @@ from stratus.server import api, pages
 from stratus.server.auth import Gate
 from stratus.server.desk import Desk
 from stratus.tools.errors import StratusError
-from stratus.tools.journal.events import UnknownIncident
+from stratus.tools.journal.events import JournalError, UnknownIncident
 from stratus.tools.journal.recorder import Listener
-from stratus.tools.journal.store import JournalError
 from stratus.tools.redact import redact_text
 from stratus.views.text import printable
 

@@ -14,6 +14,10 @@ KEEPS, UNDOES = ("committed", "admitted"), ("undone", "retracted")  # in a clust
 MILESTONES = ("opened", *TURNS, *KEEPS, *UNDOES)
 
 
+class JournalError(StratusError):
+    """The journal cannot be read or written."""
+
+
 class UnknownIncident(StratusError):
     """The journal has no such id."""
 

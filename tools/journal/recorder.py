@@ -4,13 +4,15 @@ import logging
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_jsonable_python
 
-from stratus.tools.journal.events import Event
-from stratus.tools.journal.store import Journal, JournalError
+from stratus.tools.journal.events import Event, JournalError
 from stratus.tools.redact import redact_object, redact_text
+
+if TYPE_CHECKING:
+    from stratus.tools.journal.store import Journal
 
 Listener = Callable[[Event], None]
 
@@ -23,7 +25,7 @@ class Recorder:
     """Recording never raises, because a full disk must not stop an undo. Forward writes call `require` instead."""
 
     def __init__(
-        self, journal: Journal | None, namespace: str, listeners: Sequence[Listener] = (), incident: str = ""
+        self, journal: "Journal | None", namespace: str, listeners: Sequence[Listener] = (), incident: str = ""
     ) -> None:
         self.journal = journal
         self.namespace = namespace

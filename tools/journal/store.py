@@ -9,7 +9,6 @@ from pathlib import Path
 
 import sqlalchemy as sql
 
-from stratus.tools.errors import StratusError
 from stratus.tools.home import home
 from stratus.tools.journal.events import (
     KEEPS,
@@ -18,6 +17,7 @@ from stratus.tools.journal.events import (
     UNDOES,
     Chain,
     Event,
+    JournalError,
     Record,
     Summary,
     UnknownIncident,
@@ -42,10 +42,6 @@ _events = sql.Table(
     sql.Column("hash", sql.Text, nullable=False),
     sql.Index("ix_stratus_events_kind", "kind", "seq"),
 )
-
-
-class JournalError(StratusError):
-    """The journal cannot be read or written."""
 
 
 class Journal:
