@@ -1,30 +1,84 @@
-"""The one place that reads the YAML and JSON files that people write."""
+"""The one place that reads the files that people write: text, YAML and JSON."""
 
 import difflib
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
+from yaml import composer, constructor, cyaml, resolver
 
 from stratus.tools.errors import StratusError
 
 MAX_BYTES = 4 * 2**20
 MAX_DEPTH = 64
-MAX_NODES = 500_000  # counted with aliases expanded
+# These two are for a whole file, with its aliases expanded.
+MAX_NODES = 250_000
+MAX_CHARACTERS = 4 * MAX_BYTES
 
 M = TypeVar("M", bound=BaseModel)
 
 
-class _Loader(yaml.SafeLoader):
-    """Keeps as text what Kubernetes does: keys, dates, a lone `=`, and `80:30`, which YAML 1.1 reads in base 60."""
+class _Loader(composer.Composer, cyaml.CParser, constructor.SafeConstructor, resolver.Resolver):
+    """Parses with libyaml, from which kubectl's parser descends. Its composer is not used: deep nesting crashes it.
+
+    Keeps as text what Kubernetes does: keys, dates, a lone `=`, and `80:30`, which YAML 1.1 reads in base 60.
+    """
+
+    def __init__(self, text: str, repeats: bool) -> None:
+        cyaml.CParser.__init__(self, text)
+        for base in (composer.Composer, constructor.SafeConstructor, resolver.Resolver):
+            base.__init__(self)
+        self._repeats = repeats
+        self._nodes = self._characters = self._depth = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+        event = self.peek_event()
+        self._depth += 1
+        self._count(event, self._depth)
+        node = super().compose_node(parent, index)
+        assert node is not None
+        if isinstance(event, yaml.AliasEvent):
+            self._count_copy(node, event, self._depth)
+        elif isinstance(node, yaml.MappingNode):
+            self._check_keys(node)
+        self._depth -= 1
+        return node
+
+    def _count(self, place: Any, depth: int, characters: int = 0) -> None:
+        self._nodes += 1
+        self._characters += characters
+        if depth > MAX_DEPTH:
+            raise _problem(f"it nests more than {MAX_DEPTH} levels deep", place)
+        if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
+            raise _problem(f"it expands to more than {MAX_NODES:,} values or {MAX_CHARACTERS // 2**20} MiB", place)
+
+    def _count_copy(self, node: yaml.Node, alias: yaml.AliasEvent, depth: int) -> None:
+        if isinstance(node, yaml.ScalarNode):
+            self._count(alias, depth, len(node.value))
+            return
+        self._count(alias, depth if node.end_mark else MAX_DEPTH + 1)  # with no end yet, it contains itself
+        for part in node.value if isinstance(node, yaml.SequenceNode) else chain.from_iterable(node.value):
+            self._count_copy(part, alias, depth + 1)
+
+    def _check_keys(self, node: yaml.MappingNode) -> None:
+        """Of repeated keys, YAML silently keeps the last."""
+        keys = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _problem("a key must be plain text", key)
+            if key.value in keys and key.value != "<<" and not self._repeats:
+                raise _problem(f"{key.value!r} is given twice", key)
+            keys.add(key.value)
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         if not isinstance(node, yaml.MappingNode):
-            raise yaml.MarkedYAMLError(problem="a mapping is expected", problem_mark=node.start_mark)
+            raise _problem("a mapping is expected", node)
         self.flatten_mapping(node)
         return {key.value: self.construct_object(value, deep) for key, value in node.value}
 
@@ -35,7 +89,11 @@ class _Loader(yaml.SafeLoader):
         try:
             return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
         except (ValueError, LookupError):
-            raise yaml.MarkedYAMLError(problem=f"this is not a valid {type_}", problem_mark=node.start_mark) from None
+            raise _problem(f"this is not a valid {type_}", node) from None
+
+
+def _problem(problem: str, place: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)
 
 
 for _type in ("timestamp", "value", "bool", "int", "float"):
@@ -86,14 +144,19 @@ def explain(error: ValidationError, model: type[BaseModel]) -> tuple[Sequence[st
     return first["loc"], f"unknown key {name!r}. " + (f"Did you mean {close[0]!r}?" if close else "Remove it.")
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_BYTES) -> bytes:
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise StratusError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
-    _check_size(content, str(path))
+        with path.expanduser().open("rb") as file:
+            content = file.read(limit + 1)
+    except (OSError, ValueError, RuntimeError) as error:  # also a NUL in the name, or ~ of an unknown user
+        cause = getattr(error, "strerror", None) or "no such file"
+        raise StratusError(f"Cannot read {path}: {cause}.", "Check the path.") from None
+    _check_size(content, str(path), limit)
     return content
+
+
+def read_text(path: Path) -> str:
+    return _decode(read_bytes(path), str(path))
 
 
 def read_documents(path: Path) -> list[Document]:
@@ -108,64 +171,56 @@ def read_document(path: Path) -> Document:
     return documents[0] if documents else Document({}, str(path))
 
 
-def parse_documents(content: bytes | str, source: str) -> list[Document]:
-    _check_size(content, source)
+def parse_documents(content: bytes | str, source: str, *, repeats: bool = False) -> list[Document]:
+    """With `repeats`, a key may be given twice, and the last one counts."""
+    _check_size(content, source, MAX_BYTES)
+    text = content if isinstance(content, str) else _decode(content, source)
     try:
-        return [document for document in _load(content, source) if document.data is not None]
+        return [document for document in _load(text, source, repeats) if document.data is not None]
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        pasted = "\xa0" in (content if isinstance(content, str) else content.decode(errors="replace"))
-        remedy = "It holds no-break spaces: replace them with plain ones." if pasted else "Correct the YAML."
-        raise StratusError(f"{source}{line}: {error.problem}.", remedy) from None
-    except yaml.YAMLError:
-        raise StratusError(f"{source} is not text that YAML allows.", "Save it as UTF-8.") from None
-    except RecursionError:
-        raise StratusError(f"{source} nests more than {MAX_DEPTH} levels deep.", "Flatten it.") from None
+        lines = text.rstrip().split("\n")
+        number = min(error.problem_mark.line + 1 if error.problem_mark else 1, len(lines))
+        raise StratusError(f"{source}, line {number}: {error.problem}.", _remedy(text, lines[number - 1])) from None
+    except yaml.reader.ReaderError as error:
+        number = text.encode()[: error.position].count(b"\n") + 1
+        raise StratusError(f"{source}, line {number}: {error.reason}.", "Save it as plain UTF-8.") from None
     except ValueError as error:
         raise StratusError(f"{source}: {error}.", "Correct the YAML.") from None
 
 
-def _check_size(content: bytes | str, source: str) -> None:
-    if len(content) > MAX_BYTES:
-        raise StratusError(f"{source} is larger than {MAX_BYTES // 2**20} MiB.", "Split it up.")
+def _remedy(text: str, line: str) -> str:
+    if "\xa0" in text:
+        return "It holds no-break spaces: replace them with plain ones."
+    return "Indent with spaces, not tabs." if line.lstrip(" ").startswith("\t") else "Correct the YAML."
 
 
-def _load(content: bytes | str, source: str) -> Iterator[Document]:
+def _check_size(content: bytes | str, source: str, limit: int) -> None:
+    if len(content) > limit:
+        raise StratusError(f"{source} is larger than the limit of {limit // 2**20} MiB.")
+
+
+def _decode(content: bytes, source: str) -> str:
+    """UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    try:
+        return content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError as error:
+        line = error.object[: error.start].count(b"\n") + 1
+        raise StratusError(f"{source}, line {line}: this is not Unicode text.", "Save it as UTF-8.") from None
+
+
+def _load(text: str, source: str, repeats: bool) -> Iterator[Document]:
     try:  # JSON is not quite YAML 1.1: it allows tabs, `1e3`, and characters escaped as two halves
-        data = json.loads(content)
-    except ValueError:
-        yield from _load_yaml(content, source)
-    else:
-        text = content if isinstance(content, str) else content.decode(json.detect_encoding(content))
-        yield replace(next(_load_yaml(text.replace("\t", " "), source)), data=data)
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        yield from _load_yaml(text, source, repeats)
+    else:  # YAML still supplies the lines and the checks
+        lookalike = re.sub(r"\\u[dD]", r"\\u0", re.sub("[\t\x7f-\x9f\u2028\u2029\ufffe\uffff]", " ", text))
+        yield replace(next(_load_yaml(lookalike, source, repeats)), data=data)
 
 
-def _load_yaml(content: bytes | str, source: str) -> Iterator[Document]:
-    loader = _Loader(content)
+def _load_yaml(text: str, source: str, repeats: bool) -> Iterator[Document]:
+    loader = _Loader(text, repeats)
     while loader.check_node():
         node = loader.get_node()
         assert node is not None
-        _check(node)
         yield Document(loader.construct_document(node), source, node)
-
-
-def _check(root: yaml.Node) -> None:
-    """Refuse repeated keys, of which YAML silently keeps the last, and documents that expand without bound."""
-    pending, seen = [(root, 1)], 0
-    while pending:
-        node, depth = pending.pop()
-        seen += 1
-        if depth > MAX_DEPTH or seen > MAX_NODES:
-            limit = f"{MAX_DEPTH} levels" if depth > MAX_DEPTH else f"{MAX_NODES:,} values"
-            raise yaml.MarkedYAMLError(problem=f"it expands to more than {limit}", problem_mark=node.start_mark)
-        if isinstance(node, yaml.SequenceNode):
-            pending += [(item, depth + 1) for item in node.value]
-        elif isinstance(node, yaml.MappingNode):
-            keys = set()
-            for key, value in node.value:
-                if not isinstance(key, yaml.ScalarNode):
-                    raise yaml.MarkedYAMLError(problem="a key must be plain text", problem_mark=key.start_mark)
-                if key.value in keys and key.value != "<<":
-                    raise yaml.MarkedYAMLError(problem=f"{key.value!r} is given twice", problem_mark=key.start_mark)
-                keys.add(key.value)
-                pending.append((value, depth + 1))

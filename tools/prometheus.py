@@ -13,6 +13,7 @@ import orjson
 from pydantic import Field, model_validator
 
 from stratus.tools.errors import StratusError
+from stratus.tools.files import read_text
 from stratus.tools.http import Http, Unreachable, Url, check_headers, check_url
 from stratus.tools.kube.objects import Json, parse_time
 from stratus.tools.model import Model, Seconds
@@ -130,9 +131,9 @@ class Server:
         if not variable and not file:
             return {}
         try:
-            token = (file.expanduser().read_text("latin-1") if file else os.environ.get(str(variable), "")).strip()
-        except OSError as error:
-            raise MonitoringError(f"Cannot read {file}: {error.strerror}.", "Check token_file.") from None
+            token = (read_text(file) if file else os.environ.get(str(variable), "")).strip()
+        except StratusError as error:
+            raise MonitoringError(error.message, "Check token_file.") from None
         if not (token and token.isascii() and token.isprintable()):
             raise MonitoringError(f"There is no token for {self.product} in {file or f'${variable}'}.", "Put it there.")
         return {"Authorization": f"Bearer {token}"}

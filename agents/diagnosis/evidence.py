@@ -15,6 +15,7 @@ from stratus.agents.diagnosis.telemetry import Strain, Trace
 from stratus.oracles.reading import Reading, Symptom
 from stratus.oracles.services import Services, target_port
 from stratus.tools.errors import StratusError
+from stratus.tools.files import read_bytes
 from stratus.tools.graph import Edge, Graph
 from stratus.tools.graph.calls import service_at
 from stratus.tools.kube.objects import LAST_APPLIED, Json, Ref, annotations_of
@@ -24,6 +25,7 @@ from stratus.tools.model import Model
 from stratus.tools.redact import redact_object
 
 VERSION = 2
+MAX_BYTES = 256 * 2**20
 CLUSTER_DNS = Ref("Service", "kube-dns", "kube-system")
 
 
@@ -126,7 +128,7 @@ class Evidence:
     @classmethod
     def load(cls, path: Path) -> "Evidence":
         try:
-            data = orjson.loads(path.read_bytes())
+            data = orjson.loads(read_bytes(path, MAX_BYTES))
             if (version := data["version"]) > VERSION:
                 problem = f"{path} is a recording of version {version}, and this Stratus reads up to {VERSION}."
                 raise StratusError(problem, "Upgrade Stratus.")
@@ -134,9 +136,7 @@ class Evidence:
             snapshot = Snapshot(saved.namespace, saved.objects, saved.taken_at, saved.forbidden)
             evidence = cls(snapshot, **{name: getattr(saved, name) for name in _BESIDE_THE_SNAPSHOT})
             _ = evidence.graph  # walks the objects, so that damage shows here
-        except OSError as error:
-            raise StratusError(f"Cannot read {path}: {error.strerror}.", "Check the path.") from None
-        except (ValidationError, ValueError, LookupError, TypeError, AttributeError):
+        except (ValidationError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             remedy = "Make one with `stratus diagnose --save FILE`."
             raise StratusError(f"{path} is not a recording of an incident, or it is damaged.", remedy) from None
         return evidence

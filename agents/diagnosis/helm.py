@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import orjson
-import yaml
 
 from stratus.agents.diagnosis.copies import Copy, copy_of
+from stratus.tools.errors import StratusError
+from stratus.tools.files import parse_documents
 from stratus.tools.kube.objects import Json, created_at, labels_of
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import WORKLOAD_KINDS
@@ -17,7 +18,6 @@ REVISIONS = 3
 MAX_UNPACKED = 32 * 2**20
 
 _KINDS = (*WORKLOAD_KINDS, "Service", "ConfigMap", "ServiceAccount", "NetworkPolicy", "ResourceQuota", "LimitRange")
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 def helm_copies(snapshot: Snapshot) -> Iterator[Copy]:
@@ -37,15 +37,16 @@ def helm_copies(snapshot: Snapshot) -> Iterator[Copy]:
 
 
 def _objects(secret: Json, namespace: str) -> list[Json]:
-    """A release is gzipped JSON in base64, inside the Secret's own base64. One that is damaged has no objects."""
+    """A release is gzipped JSON in base64, inside the Secret's own base64. A damaged or huge one has no objects."""
     try:
         packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
         manifest = orjson.loads(zlib.decompressobj(31).decompress(packed, MAX_UNPACKED))["manifest"]
-        documents = [d for d in yaml.load_all(manifest, _Loader) if isinstance(d, dict) and d.get("kind") in _KINDS]
+        parsed = [document.data for document in parse_documents(manifest, "The release", repeats=True)]
+        documents = [d for d in parsed if isinstance(d, dict) and d.get("kind") in _KINDS]
         return [
             copy_of(document | {"metadata": document["metadata"] | {"namespace": namespace}})
-            for document in orjson.loads(orjson.dumps(documents, option=orjson.OPT_NON_STR_KEYS))
+            for document in orjson.loads(orjson.dumps(documents))
             if document["metadata"]["name"] and document["metadata"].get("namespace") in (None, "", namespace)
         ]
-    except (LookupError, TypeError, ValueError, AttributeError, zlib.error, yaml.YAMLError):
+    except (LookupError, TypeError, ValueError, AttributeError, zlib.error, StratusError):
         return []

@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import Field, IPvAnyNetwork, model_validator
 
 from stratus.tools.errors import StratusError
+from stratus.tools.files import read_text
 from stratus.tools.model import Model, Seconds
 
 TOKEN_VARIABLE = "STRATUS_TOKEN"
@@ -26,10 +27,9 @@ class TokenSource(Model):
     def read(self) -> str:
         source = self.token_file or f"${self.token_env}"
         try:
-            file = self.token_file and self.token_file.expanduser()
-            token = (file.read_text("utf-8-sig") if file else os.environ.get(self.token_env or "", "")).strip()
-        except (OSError, UnicodeError) as error:
-            raise StratusError(f"Cannot read the token in {source}: {error}.") from None
+            token = (read_text(self.token_file) if self.token_file else os.environ.get(str(self.token_env), "")).strip()
+        except StratusError as error:
+            raise StratusError(f"Cannot read the token. {error.message}", error.remedy) from None
         if len(token) < SHORTEST_TOKEN or not (token.isascii() and token.isprintable()):
             problem = f"{source} must hold a token of at least {SHORTEST_TOKEN} printable ASCII characters."
             raise StratusError(problem, "`openssl rand -hex 24` makes one.")

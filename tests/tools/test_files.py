@@ -7,7 +7,7 @@ from stratus.tools.files import MAX_BYTES, parse_documents, read_document, read_
 from stratus.tools.model import Model
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 @pytest.mark.parametrize(
     "text", ["name: café\r\n", '{\r\n\t"name": "café"\r\n}', "---\n# note\n---\nname: café\n---\n"]
 )
@@ -34,14 +34,17 @@ def test_values_are_read_as_kubernetes_reads_them(text: str, data: object) -> No
     [
         (b"a: 1\na: 2", "line 2: 'a' is given twice"),
         (b'{"a": 1,\n"a": 2}', "line 2: 'a' is given twice"),
-        (b"a:\n\tb: 1", "line 2"),
+        (b"a:\n\tb: 1", "line 2.*not tabs"),
         (b"a:\xc2\xa01\nb: 2", "no-break spaces"),
-        (b"a: caf\xe9", "UTF-8"),
+        (b"a: 1\nb: caf\xe9", "line 2.*UTF-8"),
+        (b"a: 1\nb: \x1b[0m", "line 2: control characters"),
         (b"a: !!bool maybe", "line 1: this is not a valid bool"),
         (b"a: !!map [1]", "a mapping is expected"),
         (b"a: !!python/name:os.getcwd", "constructor"),
         (b"&a [*a]", "64 levels"),
         pytest.param(b"[" * 100 + b"]" * 100, "64 levels", id="deep"),
+        pytest.param(b"[" * 10**6, "nest", id="deeper than the stack"),
+        pytest.param(b"- &a " + b"x" * 10**5 + b"\n- *a" * 200, "16 MiB", id="long alias"),
         pytest.param(b"#" * (MAX_BYTES + 1), "larger than", id="large"),
     ],
 )
@@ -67,3 +70,15 @@ def test_a_typo_gets_its_line_and_a_suggestion() -> None:
 
     with pytest.raises(StratusError, match=r"a, line 2: unknown key 'timeot'. Did you mean 'timeout'\?"):
         parse_documents("# note\ntimeot: 1", "a")[0].validate(Settings)
+
+
+def test_tabs_are_allowed_where_kubectl_allows_them() -> None:
+    assert parse_documents("a:\t1\t\nb: 2\t# note", "a")[0].data == {"a": 1, "b": 2}
+
+
+def test_aliases_are_counted_over_the_whole_file(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr("stratus.tools.files.MAX_NODES", 100)
+    document = "---\n[&a [1, 2, 3], &b [*a, *a, *a], [*b, *b]]\n"
+    assert parse_documents(document, "a")
+    with pytest.raises(StratusError, match="line 6: it expands to more than 100 values"):
+        parse_documents(document * 3, "a")
