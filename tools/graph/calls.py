@@ -45,7 +45,7 @@ def calls_of(snapshot: Snapshot, workload: Json) -> Iterator[Call]:
     variables = {setting.name: setting for setting in settings if setting.is_variable}
     values = {name: setting.text for name, setting in variables.items()}
     for setting in settings:
-        text = expand(setting.text[:MAX_TEXT], values)
+        text = expand(setting.text[:MAX_TEXT], values)[:MAX_TEXT]
         for host, port, marked in _candidates(setting.name if setting.is_variable else "", text):
             if (service := service_at(snapshot, host)) is None:
                 continue
@@ -53,7 +53,7 @@ def calls_of(snapshot: Snapshot, workload: Json) -> Iterator[Call]:
             port = int(sibling.text) if sibling else port
             exists = snapshot.get("Service", service.name) is not None
             # A name that is in nothing but a Secret must not leak into a report.
-            plausible = marked and (port or "." in host or _is_in_url(host, text)) and setting.holder.kind != "Secret"
+            plausible = marked and (port or "." in host or host in _url_hosts(text)) and setting.holder.kind != "Secret"
             if plausible or (exists and (port or marked or (host == text and host != caller.name))):
                 yield Call(caller, service, host, port, setting, sibling)
 
@@ -94,14 +94,15 @@ def redirected(text: str, old: tuple[str, int | None], new: tuple[str, int | Non
         is_address = match[0] == text or _AFTER_SCHEME.search(before) or _AFTER_ADDRESS_KEY.search(before)
         return new[0] if is_address or "." in old[0] else match[0]
 
-    host = rf"(?<![\w.-]){re.escape(old[0])}(?![\w.@-]|://|:[^\s/]*@)"
+    host = rf"(?<![\w.-]){re.escape(old[0])}(?![\w.@-]|://|:[^\s/]{{0,256}}@)"
     return re.sub(rf"{host}(?:(:|{_PORT_KEY})(\d{{1,5}})\b)?", replace, text)
 
 
-def _is_in_url(host: str, text: str) -> bool:
-    """The name of one of nginx's own `upstream` blocks does not count."""
-    in_url = re.search(rf"(//|@|@tcp\(){re.escape(host)}(?![\w.(-])", text)
-    return bool(in_url) and not re.search(rf"\bupstream\s+{re.escape(host)}\s*\{{", text)
+@lru_cache(maxsize=16)
+def _url_hosts(text: str) -> set[str]:
+    """The names of nginx's own `upstream` blocks do not count."""
+    in_urls = re.findall(r"(?:(?<=//)|(?<=@)|(?<=@tcp\())[\w-]++(?![.(])", text)
+    return set(in_urls) - set(re.findall(r"\bupstream\s+([\w-]+)\s*\{", text))
 
 
 def _is_pod_name(snapshot: Snapshot, pod: str, service: str) -> bool:
@@ -136,4 +137,4 @@ def _candidates(variable: str, text: str) -> tuple[tuple[str, int | None, bool],
 def _port_variable(name: str, variables: dict[str, Setting]) -> Setting | None:
     """`DB_PORT`, for a host in `DB_HOST`."""
     sibling = variables.get(_ADDRESS_NAME.sub("PORT", name))
-    return sibling if sibling and sibling.text.isdecimal() and 0 < int(sibling.text) < 65536 else None
+    return sibling if sibling and re.fullmatch(r"\d{1,5}", sibling.text) and 0 < int(sibling.text) < 65536 else None

@@ -59,8 +59,8 @@ def settings_of(snapshot: Snapshot, workload: Json) -> Iterator[Setting]:
 
 
 def expand(text: str, variables: dict[str, str]) -> str:
-    """Fill in `$(NAME)`, as the kubelet does."""
-    return re.sub(r"\$\((\w+)\)", lambda match: variables.get(match[1], match[0]), text)
+    """Fill in `$(NAME)`, as the kubelet does. Only the first few hundred, or the text could grow without bound."""
+    return re.sub(r"\$\((\w+)\)", lambda match: variables.get(match[1], match[0]), text, count=256)
 
 
 def _sources(snapshot: Snapshot, source: Json) -> Iterator[tuple[Ref, Json]]:

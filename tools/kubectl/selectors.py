@@ -17,7 +17,7 @@ _OPERATORS = {"=": "In", "==": "In", "in": "In", "!=": "NotIn", "notin": "NotIn"
 def parse(text: str) -> Json:
     """The LabelSelector for text such as `app=api,tier in (web,db),!canary`."""
     expressions: list[Json] = []
-    for part in re.split(r",(?![^()]*\))", text):
+    for part in re.findall(r"((?:[^,(]|\([^()]*\)|\()*+),", f"{text},"):
         if not (found := _REQUIREMENT.fullmatch(part)):
             raise StratusError(f"{text!r} is not a label selector.", "Write it like app=api,tier!=db.")
         operator = "DoesNotExist" if found["absent"] else _OPERATORS[found["sign"] or found["word"]]
