@@ -162,8 +162,8 @@ class Http:
             raise Unreachable("the connection broke" if broke else f"no answer in {timeout:g} s") from None
         if reply.status == 429 and reply.body.startswith(b"Too many requests, please try again later"):
             raise ApiError(429, "TooManyRequests", "it is shedding load")
-        if reply.status >= 400 and (failure := _api_status(reply.body)):
-            raise _blame(reply.status, failure, target)
+        if reply.status >= 400 and reply.is_status:
+            raise _blame(reply.status, orjson.loads(reply.body), target)
         return reply.status, reply.body
 
     def _require_api_server(self, service: Ref) -> None:
@@ -175,15 +175,6 @@ class Http:
         except ApiError as error:
             if error.transient:
                 raise
-
-
-def _api_status(body: bytes) -> Json | None:
-    try:
-        content = orjson.loads(body)
-    except orjson.JSONDecodeError:
-        return None
-    ours = isinstance(content, dict) and content.get("kind") == "Status" and content.get("apiVersion") == "v1"
-    return content if ours else None
 
 
 def _blame(status: int, failure: Json, target: ServiceUrl) -> StratusError:

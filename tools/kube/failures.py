@@ -41,6 +41,14 @@ class ApiError(ClusterError):
         return not 400 <= self.status < 500 or self.status == 408
 
 
+class NoCredentials(ApiError):
+    """The request was not sent, since the server could only have answered 401."""
+
+    def __init__(self, problem: str, remedy: str = "") -> None:
+        super().__init__(401, "Unauthorized", problem)
+        StratusError.__init__(self, problem, remedy or _REMEDIES[401])
+
+
 class NoReply(ClusterError):
     """The server did not answer."""
 
@@ -49,6 +57,8 @@ class NoReply(ClusterError):
         self.timed_out = isinstance(cause, exceptions.ReadTimeoutError)
         why = "it did not answer in time" if self.timed_out else str(cause).rpartition("): ")[2].rstrip(".")
         remedy = "Check that the cluster is up and that the context is the right one."
+        if "CERTIFICATE_VERIFY_FAILED" in why:
+            remedy = "Check certificate-authority and tls-server-name in the kubeconfig."
         super().__init__(f"Cannot reach the API server at {server}: {why}.", remedy)
 
     @property

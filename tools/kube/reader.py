@@ -16,6 +16,7 @@ from stratus.tools.kube.objects import Json, Ref
 PAGE_SIZE = 500
 MAX_RESTARTS = 2
 MAX_LOG_BYTES = 128 * 1024
+THROTTLED_PATIENCE = 30.0
 
 
 class Page(NamedTuple):
@@ -23,9 +24,23 @@ class Page(NamedTuple):
     version: str
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
+def asked_pause(state: tenacity.RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
-    return max(0.15 * state.attempt_number, min(error.retry_after, 5) if isinstance(error, ApiError) else 0)
+    return error.retry_after if isinstance(error, ApiError) else 0
+
+
+def _has_tried_enough(state: tenacity.RetryCallState) -> bool:
+    """A server that says when to come back is alive, and gets more patience than one that fails."""
+    attempts, seconds = (10, THROTTLED_PATIENCE) if asked_pause(state) else (4, 6)
+    return state.attempt_number >= attempts or (state.seconds_since_start or 0) + state.upcoming_sleep > seconds
+
+
+_patiently = tenacity.retry(
+    retry=tenacity.retry_if_exception(lambda error: isinstance(error, ClusterError) and error.transient),
+    stop=_has_tried_enough,
+    wait=lambda state: max(0.15 * state.attempt_number, min(asked_pause(state), 10)),
+    reraise=True,
+)
 
 
 class Reader:
@@ -35,12 +50,7 @@ class Reader:
         self.server = connection.server
         self.context = connection.context
 
-    @tenacity.retry(
-        retry=tenacity.retry_if_exception(lambda error: isinstance(error, ClusterError) and error.transient),
-        stop=tenacity.stop_after_attempt(4) | tenacity.stop_after_delay(6),
-        wait=_pause,
-        reraise=True,
-    )
+    @_patiently
     def fetch(self, path: str, query: Query | None = None) -> Json:
         return self.__connection.call("GET", path, query=query)
 
@@ -90,14 +100,21 @@ class Reader:
 
     def logs(self, pod: Ref, container: str, *, previous: bool = False, lines: int = 200) -> str:
         """The end of a container's log, each line led by its time. Empty if there is none to be had."""
-        query: Query = {"container": container, "tailLines": lines, "limitBytes": MAX_LOG_BYTES, "timestamps": "true"}
+        query: Query = {"container": container, "tailLines": lines, "previous": "true" if previous else None}
         try:
-            reply = self.__connection.send(
-                "GET", f"{self.path(pod)}/log", {**query, "previous": "true" if previous else None}, timeout=5
-            )
+            log = self._log(pod, {**query, "limitBytes": MAX_LOG_BYTES, "timestamps": "true"})
         except ClusterError:
             return ""
-        return reply.body.decode(errors="replace") if reply.status == 200 else ""
+        if len(log) >= MAX_LOG_BYTES and lines > 1:  # the limit cuts off the end, which matters most
+            return self.logs(pod, container, previous=previous, lines=max(1, min(lines, log.count(b"\n")) // 2))
+        return log.decode(errors="replace")
+
+    @_patiently
+    def _log(self, pod: Ref, query: Query) -> bytes:
+        reply = self.__connection.send("GET", f"{self.path(pod)}/log", query, timeout=5, limit=MAX_LOG_BYTES)
+        if reply.status == 429:
+            reply.json()
+        return reply.body if reply.status == 200 else b""
 
     def proxy(
         self,
@@ -117,6 +134,7 @@ class Reader:
         target = f"{self.path(service)}:{quote(str(port), safe='')}/proxy/{path.lstrip('/')}"
         return self.__connection.send(method, target, None, body, headers, timeout, limit)
 
+    @_patiently
     def may(self, verb: str, kind: str, namespace: str = "", subresource: str = "") -> bool:
         """Whether our identity has this right. The review is only a question: the server stores nothing."""
         resource = self.resource(kind)

@@ -11,7 +11,7 @@ from stratus.tools.fields import merge_patch
 from stratus.tools.kube.connection import Connection, Response
 from stratus.tools.kube.failures import ApiError, ClusterError
 from stratus.tools.kube.objects import Json, Ref
-from stratus.tools.kube.reader import Reader
+from stratus.tools.kube.reader import Reader, asked_pause
 from stratus.tools.transaction.settings import TransactionSettings
 
 MANAGER = "stratus"
@@ -27,9 +27,9 @@ T = TypeVar("T")
 
 
 def is_passing(error: BaseException) -> bool:
-    """Whether a fresh read and another try can get past this."""
+    """Whether a fresh read and another try can get past this. Credentials may be renewed in the meantime."""
     return isinstance(error, ClusterError) and (
-        not isinstance(error, ApiError) or error.transient or error.status == 409
+        not isinstance(error, ApiError) or error.transient or error.status in (401, 409)
     )
 
 
@@ -124,6 +124,5 @@ class Api:
 
 
 def backoff(state: tenacity.RetryCallState) -> float:
-    error = state.outcome.exception() if state.outcome else None
-    asked = min(error.retry_after, 10) if isinstance(error, ApiError) else 0
-    return max(asked, tenacity.wait_exponential_jitter(initial=0.05, max=2, jitter=0.05)(state))
+    growing = tenacity.wait_exponential(multiplier=0.05, max=2) + tenacity.wait_random(0, 0.05)
+    return max(min(asked_pause(state), 30), growing(state))

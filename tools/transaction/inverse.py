@@ -161,7 +161,7 @@ def _rejection(dry_run: Callable[[], object]) -> ApiError | None:
     try:
         dry_run()
     except ApiError as error:
-        if error.transient or error.reason == "Conflict":
+        if error.transient or error.status == 401 or error.reason == "Conflict":
             raise
         return error
     return None
