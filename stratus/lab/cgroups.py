@@ -1,5 +1,6 @@
 """The node's cgroups. They are children of the supervisor's own, so its limits hold for every pod."""
 
+import contextlib
 import errno
 import os
 from collections.abc import Iterable
@@ -10,6 +11,15 @@ import tenacity
 from stratus.lab import linux
 
 ROOT = Path("/sys/fs/cgroup")
+_NEEDED = ("cpu", "cpuset", "memory", "pids")  # by the kubelet, under v2
+_LEAF = "stratus-leaf"
+
+_while_busy = tenacity.retry(
+    retry=tenacity.retry_if_exception(lambda error: isinstance(error, OSError) and error.errno == errno.EBUSY),
+    wait=tenacity.wait_fixed(0.05),
+    stop=tenacity.stop_after_delay(30),
+    reraise=True,
+)
 
 
 def unified() -> bool:
@@ -18,28 +28,40 @@ def unified() -> bool:
 
 
 def launcher() -> list[str]:
-    """What to start the supervisor with.
-
-    Under v2 a cgroup that holds processes cannot give controllers to its children. A shell's cgroup always holds
-    some, so the supervisor asks systemd for one of its own.
-    """
+    """What to start the supervisor with. Where systemd owns the v2 tree, only a cgroup that it delegates is ours."""
     if unified() and Path("/run/systemd/system").exists():
-        return ["systemd-run", "--scope", "--quiet", "--collect", "--property=Delegate=yes"]
+        return [
+            "systemd-run",
+            "--scope",
+            "--quiet",
+            "--collect",
+            "--property=Delegate=yes",
+            "--property=TasksMax=infinity",
+        ]
     return []
 
 
 def own() -> list[Path]:
-    """This process's cgroup in each mounted hierarchy."""
+    """This process's cgroup in each mounted hierarchy, as it was before any lab moved it into a leaf."""
     memberships = _memberships()
     if unified():
-        return [ROOT / memberships[""]]
+        group = ROOT / memberships[""]
+        return [group.parent if group.name == _LEAF else group]
     return [ROOT / _mount_name(names) / path for names, path in memberships.items() if _mounted(names)]
+
+
+def missing_controllers() -> list[str]:
+    """Those that a node under v2 needs and would not get."""
+    if not unified():
+        return []
+    offered = _controllers(ROOT if launcher() else own()[0])
+    return [name for name in _NEEDED if name not in offered]
 
 
 def create(groups: Iterable[Path]) -> None:
     for group in groups:
         if unified():
-            _delegate(group.parent, leaf="supervisor")
+            _delegate(group.parent)
         group.mkdir(exist_ok=True)
         # A new v1 cpuset is empty, and takes no process until it is given processors and memory.
         for name in ("cpuset.cpus", "cpuset.mems"):
@@ -62,7 +84,7 @@ def remount() -> None:
     linux.detach(ROOT)
     if is_unified:
         linux.mount("cgroup2", ROOT, "cgroup2")
-        _delegate(ROOT, leaf="init")
+        _delegate(ROOT)
         return
     linux.mount("tmpfs", ROOT, "tmpfs")
     for names in hierarchies:
@@ -78,26 +100,28 @@ def remount() -> None:
                 (ROOT / name).symlink_to(target)
 
 
-@tenacity.retry(
-    retry=tenacity.retry_if_exception(lambda error: isinstance(error, OSError) and error.errno == errno.EBUSY),
-    wait=tenacity.wait_fixed(0.05),
-    stop=tenacity.stop_after_delay(30),
-    reraise=True,
-)
+@_while_busy
 def remove(groups: Iterable[Path]) -> None:
     """Remove `groups` and their children, waiting for processes that are still dying."""
     for group in groups:
         for path, _, _ in os.walk(group, topdown=False):
-            Path(path).rmdir()
+            with contextlib.suppress(FileNotFoundError):  # systemd is removing them too, once their scope is empty
+                Path(path).rmdir()
 
 
-def _delegate(group: Path, leaf: str) -> None:
-    """Give a v2 cgroup's controllers to its children, first stepping into `leaf` if it holds only this process."""
-    if (group / "cgroup.procs").read_text().split() == [str(os.getpid())]:
-        (group / leaf).mkdir(exist_ok=True)
-        join([group / leaf])
-    controllers = (group / "cgroup.controllers").read_text().split()
-    (group / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in controllers))
+@_while_busy
+def _delegate(group: Path) -> None:
+    """Give a v2 cgroup's controllers to its children. It may then hold no process, so those move into a leaf."""
+    if (group / "cgroup.type").exists():  # Only the true root lacks this file, and the rule spares it.
+        (group / _LEAF).mkdir(exist_ok=True)
+        for pid in (group / "cgroup.procs").read_text().split():
+            with contextlib.suppress(ProcessLookupError):
+                (group / _LEAF / "cgroup.procs").write_text(pid)
+    (group / "cgroup.subtree_control").write_text(" ".join(f"+{name}" for name in _controllers(group)))
+
+
+def _controllers(group: Path) -> list[str]:
+    return (group / "cgroup.controllers").read_text().split()
 
 
 def _memberships() -> dict[str, str]:

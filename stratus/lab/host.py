@@ -46,13 +46,14 @@ def _kernel_problems() -> Iterator[str]:
 
 
 def _cgroup_problems() -> Iterator[str]:
-    if cgroups.launcher():
-        return
     groups = cgroups.own()
     if not groups or not all(os.access(group, os.W_OK) for group in groups):
         yield f"The lab cannot create cgroups under {cgroups.ROOT}. In a container, start it with --privileged."
-    elif cgroups.unified() and (groups[0] / "cgroup.type").exists():  # Only the true root lacks this file.
-        yield f"With cgroup v2 the lab needs systemd to give it a cgroup. Use a host with systemd, {_OWN_CLUSTER}."
+    elif missing := cgroups.missing_controllers():
+        yield (
+            f"The kubelet needs cgroup controllers that are missing here: {', '.join(missing)}. "
+            "Enable them on the kernel's command line, or have this container's runtime delegate them."
+        )
 
 
 def _disk_problems(directory: Path) -> Iterator[str]:
