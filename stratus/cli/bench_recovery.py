@@ -29,8 +29,7 @@ def recovery(
         raise StratusError("There is nothing to run.", "Raise --trials, --verdicts or --races above 0.")
     lab = Lab()
     suite = Suite(lab, seed, results, lambda line: typer.echo(line, err=True))
-    if not lab.running:
-        raise StratusError("The lab is not running.", "Run `stratus lab up`.")
+    lab.require_running()
     summary = suite.run(trials, verdicts, races, jobs)
     if output is o.Format.JSON:
         print_json(summary)

@@ -6,7 +6,6 @@ import typer
 
 from stratus.cli import options as o
 from stratus.cli.output import print_json
-from stratus.tools.errors import StratusError
 
 app = typer.Typer(help="Run a real one-node Kubernetes on this machine, with no Docker.", no_args_is_help=True)
 
@@ -63,8 +62,7 @@ def kubeconfig() -> None:
     from stratus.lab import Lab
 
     lab = Lab()
-    if not lab.running:
-        raise StratusError("The lab is not running.", "Run `stratus lab up`.")
+    lab.require_running()
     typer.echo(lab.kubeconfig)
 
 

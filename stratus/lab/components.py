@@ -109,6 +109,7 @@ def servers(folder: Folder, kubernetes: str, port: int, listener: int) -> list[l
         "--allow-privileged",
         "--audit-policy-file=audit-policy.json",
         f"--audit-log-path={folder.audit_log}",
+        "--audit-log-maxsize=1000000",  # By default it is rotated at 100 MB, under its readers.
     ]
     if minor_version(kubernetes) >= 34:
         # With etcd 3.4, this and the progress notifications below prevent "Too large resource version".

@@ -36,22 +36,22 @@ def write(folder: Folder, port: int) -> None:
     tokens = {user: secrets.token_hex(16) for user in (ADMIN, COMPONENT)}
     rows = (f"{token},{user},{user},system:masters\n" for user, token in tokens.items())
     (folder.node / "tokens.csv").write_text("".join(rows))
-    _write_kubeconfig(folder.kubeconfig, port, authority, tokens[ADMIN])
-    _write_kubeconfig(folder.node / "kubeconfig", port, authority, tokens[COMPONENT])
-
-
-def _write_kubeconfig(path: Path, port: int, authority: trustme.CA, token: str) -> None:
     cluster = {
         "server": f"https://127.0.0.1:{port}",
         "certificate-authority-data": base64.b64encode(authority.cert_pem.bytes()).decode(),
     }
+    write_kubeconfig(folder.kubeconfig, CONTEXT, cluster, tokens[ADMIN])
+    write_kubeconfig(folder.node / "kubeconfig", CONTEXT, cluster, tokens[COMPONENT])
+
+
+def write_kubeconfig(path: Path, name: str, cluster: dict[str, str], token: str) -> None:
     config = {
         "apiVersion": "v1",
         "kind": "Config",
-        "clusters": [{"name": CONTEXT, "cluster": cluster}],
-        "users": [{"name": CONTEXT, "user": {"token": token}}],
-        "contexts": [{"name": CONTEXT, "context": {"cluster": CONTEXT, "user": CONTEXT}}],
-        "current-context": CONTEXT,
+        "clusters": [{"name": name, "cluster": cluster}],
+        "users": [{"name": name, "user": {"token": token}}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+        "current-context": name,
     }
     path.touch(mode=0o600)
     path.write_text(yaml.safe_dump(config))

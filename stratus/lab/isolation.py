@@ -16,12 +16,12 @@ _SYSCTL_STAND_INS = {
     "kernel/keys/root_maxkeys": 1_000_000,
     "kernel/keys/root_maxbytes": 25_000_000,
 }
-NAMESPACES = linux.NEW_MOUNTS | linux.NEW_CGROUPS | linux.NEW_HOSTNAME | linux.NEW_IPC | linux.NEW_NETWORK
+_NAMESPACES = linux.NEW_MOUNTS | linux.NEW_CGROUPS | linux.NEW_HOSTNAME | linux.NEW_IPC | linux.NEW_NETWORK
 
 
 def enter(node: Path, visible: Sequence[Path]) -> None:
     """Move this process into new namespaces. What the node writes goes to `node`; `visible` stays where it is."""
-    linux.unshare(NAMESPACES)
+    linux.unshare(_NAMESPACES)
     linux.mount("", "/", flags=linux.RECURSIVE | linux.PRIVATE)
     linux.mount("proc", "/proc", "proc")
     cgroups.remount()

@@ -5,7 +5,6 @@ import signal
 import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,8 +16,10 @@ from stratus.lab.folder import Folder, locate
 from stratus.lab.images import Image
 from stratus.sample import monitoring
 from stratus.tools.errors import StratusError
+from stratus.tools.waiting import wait_until
 
 _WAIT_SECONDS = 180
+_NOT_RUNNING = ("The lab is not running.", "Run `stratus lab up`.")
 
 
 class Status(BaseModel):
@@ -55,6 +56,10 @@ class Lab:
         """Whether `up` has finished and the node is still alive."""
         with _explained():
             return self._folder.ready.exists() and node.supervisor(self._folder) is not None
+
+    def require_running(self) -> None:
+        if not self.running:
+            raise StratusError(*_NOT_RUNNING)
 
     def status(self) -> Status:
         if not self.running or not (record := node.record(self._folder)):
@@ -114,7 +119,7 @@ class Lab:
     def import_image(self, image: Image | Path, progress: store.Progress = store.silent) -> None:
         """Put an image on the node: one to be packed here, or an archive from `docker save`."""
         if not (socket := node.containerd_socket(self._folder)):
-            raise StratusError("The lab is not running.", "Run `stratus lab up`.")
+            raise StratusError(*_NOT_RUNNING)
         with tempfile.TemporaryDirectory(dir=self._folder.node) as scratch:
             archive = image if isinstance(image, Path) else Path(scratch, "image.tar")
             if isinstance(image, Image):
@@ -170,14 +175,16 @@ class Lab:
         return self._poll("get", "nodes", f"--output=jsonpath={state}") == "True"
 
     def _wait(self, subject: str, ready: Callable[[], bool], interval: float = 0.3) -> None:
-        deadline = time.monotonic() + _WAIT_SECONDS
-        while not ready():
+        def holds() -> bool:
+            if ready():
+                return True
             if not node.supervisor(self._folder):
                 last_words = (self._folder.logs / "node.log").read_text().strip().rpartition("\n")[2]
                 raise StratusError(f"The lab has stopped: {last_words or 'it was killed'}.", self._see_logs)
-            if time.monotonic() > deadline:
-                raise StratusError(f"{subject} was not ready after {_WAIT_SECONDS} s.", self._see_logs)
-            time.sleep(interval)
+            return False
+
+        if not wait_until(holds, _WAIT_SECONDS, interval):
+            raise StratusError(f"{subject} was not ready after {_WAIT_SECONDS} s.", self._see_logs)
 
 
 @contextmanager

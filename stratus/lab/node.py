@@ -5,7 +5,6 @@ import secrets
 import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import psutil
@@ -16,6 +15,7 @@ from stratus.lab.folder import Folder
 from stratus.lab.plan import Plan
 from stratus.lab.toolchain import Toolchain
 from stratus.tools.errors import StratusError
+from stratus.tools.waiting import wait_until
 
 _PATIENCE_SECONDS = 60
 
@@ -61,9 +61,7 @@ def start(folder: Folder, kubernetes: str, tools: Toolchain) -> None:
         )
         process.stdin.write(plan.model_dump_json().encode())
     # A process has no command line to be known by while it is being loaded, so wait for its first act.
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while process.poll() is None and not folder.cgroups.exists() and time.monotonic() < deadline:
-        time.sleep(0.05)
+    wait_until(lambda: process.poll() is not None or folder.cgroups.exists(), _PATIENCE_SECONDS, interval=0.05)
 
 
 def stop(folder: Folder) -> None:
@@ -71,14 +69,11 @@ def stop(folder: Folder) -> None:
     if process := supervisor(folder):
         with contextlib.suppress(psutil.NoSuchProcess):
             process.terminate()
-    deadline = time.monotonic() + _PATIENCE_SECONDS
-    while process := supervisor(folder):
-        if time.monotonic() > deadline:
+        if not wait_until(lambda: not supervisor(folder), _PATIENCE_SECONDS, interval=0.05):
             raise StratusError(
                 f"The lab's process {process.pid} has not ended after {_PATIENCE_SECONDS} s.",
                 "Run `stratus lab down` again.",
             )
-        time.sleep(0.05)
     if folder.cgroups.exists():
         cgroups.remove([Path(line) for line in folder.cgroups.read_text().splitlines()])
 
