@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator
 
 from stratus.lab import Lab
+from stratus.lab.audit import Audit
+from stratus.sample import install
 from stratus.tools.errors import StratusError
 from stratus.tools.kube.connection import Connection
-from stratus.tools.kube.failures import ApiError
 from stratus.tools.kube.objects import Json, Ref
 from stratus.tools.kube.reader import Reader
 from stratus.tools.waiting import wait_until
@@ -15,11 +16,20 @@ PATIENCE = 240
 
 
 class Cluster:
-    def __init__(self, lab: Lab, namespace: str) -> None:
+    def __init__(self, lab: Lab, namespace: str, poll_seconds: float = 1) -> None:
         self.lab = lab
         self.namespace = namespace
         self.connection = Connection(lab.kubeconfig)
         self.reader = Reader(self.connection)
+        self._poll_seconds = poll_seconds
+
+    def create_namespace(self) -> None:
+        """Returns once it can take pods."""
+        self.create(named("Namespace", self.namespace))
+        self.wait("a service account", lambda: self.find("ServiceAccount", "default"))
+
+    def path(self, kind: str, name: str | None = None) -> str:
+        return self.reader.resource(kind).path(self.namespace, name)
 
     def find(self, kind: str, name: str) -> Json | None:
         return self.reader.get(Ref(kind, name, self.namespace))
@@ -50,18 +60,16 @@ class Cluster:
 
     def delete(self, kind: str, name: str | None = None) -> None:
         """One object if it exists, or with no name all of a kind. Does not wait."""
-        try:
-            path = self.reader.resource(kind).path(self.namespace, name)
-            self.connection.call("DELETE", path, {"propagationPolicy": "Background"})
-        except ApiError as error:
-            if error.status != 404:
-                raise
+        install.delete(self.connection, self.path(kind, name))
+
+    def audit(self) -> Audit:
+        return Audit(self.lab.audit_log, self.namespace)
 
     def kubectl(self, *arguments: str, check: bool = True) -> str:
         return self.lab.kubectl(f"--namespace={self.namespace}", *arguments, check=check)
 
     def wait(self, subject: str, holds: Callable[[], object], timeout: float = PATIENCE) -> None:
-        if not wait_until(holds, timeout, interval=1):
+        if not wait_until(holds, timeout, self._poll_seconds):
             raise StratusError(f"Waited {timeout:g} s in vain for {subject}.", "The machine may be overloaded.")
 
 

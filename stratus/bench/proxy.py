@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
+from stratus.lab.credentials import write_kubeconfig
 from stratus.tools.kube.connection import Connection, Response
 from stratus.tools.kube.failures import NoReply
 
@@ -60,14 +61,7 @@ class Proxy(ThreadingHTTPServer):
         self.unused: dict[str, Response | None] = {}  # lists that stay empty, and the server's answer once it is known
         self.token = secrets.token_hex(16)  # it lends the lab's rights, so not to everybody on this machine
         self._upstream = upstream
-        settings = {
-            "current-context": "proxy",
-            "contexts": [{"name": "proxy", "context": {"cluster": "proxy", "user": "proxy"}}],
-            "clusters": [{"name": "proxy", "cluster": {"server": f"http://127.0.0.1:{self.server_port}"}}],
-            "users": [{"name": "proxy", "user": {"token": self.token}}],
-        }
-        kubeconfig.touch(mode=0o600)
-        kubeconfig.write_text(json.dumps(settings))
+        write_kubeconfig(kubeconfig, "proxy", {"server": f"http://127.0.0.1:{self.server_port}"}, self.token)
 
     def forward(self, request: Request) -> Response | None:
         if request.method == "GET" and (known := self.unused.get(request.path)):

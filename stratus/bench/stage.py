@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from stratus.bench import dirt, history
 from stratus.bench.app import App
-from stratus.bench.cluster import Cluster, named
+from stratus.bench.cluster import Cluster
 from stratus.bench.grader import Grader
 from stratus.bench.scenario import AppSource, Conditions
 from stratus.lab import Lab, stock
@@ -53,8 +53,7 @@ class Stage:
     def deploy(self, wait: bool = True) -> None:
         """Create what is missing."""
         if not self.cluster.find("Namespace", self.namespace):
-            self.cluster.create(named("Namespace", self.namespace))
-            self.cluster.wait("a service account", lambda: self.cluster.find("ServiceAccount", "default"))
+            self.cluster.create_namespace()
         present = {(kind, name_of(each)) for kind in self._kinds() for each in self.cluster.all(kind)}
         missing = [each for each in self._manifests + self.dirt if (each["kind"], name_of(each)) not in present]
         clients = [each for each in missing if self._needs_a_store(each)] if wait else []

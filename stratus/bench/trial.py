@@ -1,6 +1,5 @@
 """One scenario from injection to grade."""
 
-import json
 import os
 import re
 import tempfile
@@ -22,7 +21,6 @@ from stratus.tools.kube.objects import name_of
 from stratus.tools.waiting import wait_until
 
 ONSET_SECONDS = 4
-_WRITES = ("create", "update", "patch", "delete", "deletecollection")
 
 
 @dataclass
@@ -48,9 +46,9 @@ class Trial:
         symptoms = self._onset() if scenario.group != "healthy" else []
         if conditions.agent == "controls":
             return self._controls(symptoms)
-        found, offset = stage.specs(), stage.cluster.lab.audit_log.stat().st_size
+        found, audit = stage.specs(), stage.cluster.audit()
         showing = self._act(config)
-        ended, load, writes = time.time(), os.getloadavg()[0], self._writes(offset)
+        ended, load, writes = time.time(), os.getloadavg()[0], len(audit.writes())
         left = stage.specs()
         changed = sorted(name for name in found.keys() | left.keys() if found.get(name) != left.get(name))
         decoys_lost = dirt.lost_decoys(stage.cluster, decoys)
@@ -163,18 +161,6 @@ class Trial:
             symptoms=symptoms,
             problems=[f"nothing done: {each}" for each in idle[:1]] + [f"deleted: {each}" for each in deleted[:1]],
             summary=f"The grader passed {' and '.join(passed) or 'neither control'}.",
-        )
-
-    def _writes(self, offset: int) -> int:
-        with self.stage.cluster.lab.audit_log.open("rb") as log:
-            log.seek(offset)
-            lines = [line for line in log if self.stage.namespace.encode() in line]
-        entries = [json.loads(line) for line in lines if line.startswith(b'{"kind"') and line.endswith(b"\n")]
-        return sum(
-            entry["verb"] in _WRITES
-            and entry.get("objectRef", {}).get("subresource") != "proxy"
-            and "dryRun" not in entry["requestURI"]
-            for entry in entries
         )
 
 

@@ -1,6 +1,5 @@
 """Deploy and remove sample objects as an ordinary deploy would: outside any transaction, and leaving no witness."""
 
-import time
 from collections.abc import Sequence
 
 from stratus.tools.errors import StratusError
@@ -9,9 +8,9 @@ from stratus.tools.kube.connection import Connection
 from stratus.tools.kube.failures import ApiError
 from stratus.tools.kube.objects import Json, Ref
 from stratus.tools.kube.reader import Reader
+from stratus.tools.waiting import wait_until
 
 FIELD_MANAGER = "sample-deploy"
-POLL_SECONDS = 0.3
 
 
 def apply(connection: Connection, manifests: Sequence[Json]) -> None:
@@ -26,25 +25,33 @@ def remove(connection: Connection, manifests: Sequence[Json]) -> None:
     """Delete those of the objects that exist, last first. Does not wait for pods or a Namespace to go."""
     reader = Reader(connection)
     for manifest in reversed(manifests):
-        try:
-            connection.call("DELETE", reader.path(Ref.of(manifest)), {"propagationPolicy": "Background"})
-        except ApiError as error:
-            if error.status != 404:
-                raise
+        delete(connection, reader.path(Ref.of(manifest)))
+
+
+def delete(connection: Connection, path: str) -> None:
+    """Delete what is at an API path, if anything is."""
+    try:
+        connection.call("DELETE", path, {"propagationPolicy": "Background"})
+    except ApiError as error:
+        if error.status != 404:
+            raise
 
 
 def wait_ready(connection: Connection, namespace: str, timeout: float = 120) -> None:
     """Wait until every Deployment in the namespace has rolled out."""
     reader = Reader(connection)
     reader.require_namespace(namespace)
-    deadline = time.monotonic() + timeout
-    while waiting := [each for each in reader.each("Deployment", namespace) if not workloads.rolled_out(each)]:
-        if time.monotonic() >= deadline:
-            pods = list(reader.each("Pod", namespace))
-            reasons = "; ".join(_why_waiting(deployment, pods).rstrip(".") for deployment in waiting)
-            remedy = f"`kubectl -n {namespace} describe pods` and `kubectl -n {namespace} logs POD` say more."
-            raise StratusError(f"Namespace {namespace} is not ready after {timeout:g} s: {reasons}.", remedy)
-        time.sleep(POLL_SECONDS)
+    waiting: list[Json] = []
+
+    def ready() -> bool:
+        waiting[:] = [each for each in reader.each("Deployment", namespace) if not workloads.rolled_out(each)]
+        return not waiting
+
+    if not wait_until(ready, timeout):
+        pods = list(reader.each("Pod", namespace))
+        reasons = "; ".join(_why_waiting(deployment, pods).rstrip(".") for deployment in waiting)
+        remedy = f"`kubectl -n {namespace} describe pods` and `kubectl -n {namespace} logs POD` say more."
+        raise StratusError(f"Namespace {namespace} is not ready after {timeout:g} s: {reasons}.", remedy)
 
 
 def _why_waiting(deployment: Json, pods: list[Json]) -> str:

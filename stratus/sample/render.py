@@ -7,13 +7,14 @@ from typing import Any
 
 from stratus.sample import archive, stores
 from stratus.sample.topology import Service, Topology
+from stratus.tools.kube.objects import Json
 
 IMAGE = "python:3.12-slim"
 _ARCHIVE = "app.pyz"
 _FLAG_SCHEMA = "https://flagd.dev/schema/v0/flags.json"
 
 
-def manifests(topology: Topology, namespace: str, image: str = IMAGE) -> list[dict[str, Any]]:
+def manifests(topology: Topology, namespace: str, image: str = IMAGE) -> list[Json]:
     """The app's objects, in the order in which to create them. The Namespace is not among them."""
     program = f"{topology.name}-program"
     objects = [_object("ConfigMap", program, binaryData={_ARCHIVE: _base64(archive.build(topology))})]
@@ -35,14 +36,14 @@ def manifests(topology: Topology, namespace: str, image: str = IMAGE) -> list[di
     return objects
 
 
-def _ports(service: Service) -> list[dict[str, Any]]:
+def _ports(service: Service) -> list[Json]:
     ports: dict[str, int] = {"http" if service.runs == "program" else service.runs: service.port}
     if service.runs == "jaeger":
         ports = {"zipkin": service.port, "query": stores.JAEGER_QUERY_PORT}
     return [{"name": name, "port": port, "targetPort": port} for name, port in ports.items()]
 
 
-def _storage(name: str, namespace: str) -> list[dict[str, Any]]:
+def _storage(name: str, namespace: str) -> list[Json]:
     """A claim, and a volume on the node that outlives it. Cluster-wide names carry the namespace."""
     shared = {"accessModes": ["ReadWriteOnce"], "storageClassName": f"{name}-storage-{namespace}"}
     size, folder = {"storage": "1Gi"}, {"path": f"/mnt/{namespace}/{name}", "type": "DirectoryOrCreate"}
@@ -52,7 +53,7 @@ def _storage(name: str, namespace: str) -> list[dict[str, Any]]:
     ]
 
 
-def _object(kind: str, name: str, api_version: str = "v1", **body: Any) -> dict[str, Any]:
+def _object(kind: str, name: str, api_version: str = "v1", **body: Any) -> Json:
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **body}
 
 
@@ -60,7 +61,7 @@ def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def _settings_objects(name: str, service: Service) -> list[dict[str, Any]]:
+def _settings_objects(name: str, service: Service) -> list[Json]:
     settings = service.settings
     objects = []
     if settings.config_map:
@@ -82,9 +83,7 @@ def _settings_objects(name: str, service: Service) -> list[dict[str, Any]]:
     return objects
 
 
-def _deployment(
-    name: str, version: str, service: Service, labels: dict[str, str], pod: dict[str, Any]
-) -> dict[str, Any]:
+def _deployment(name: str, version: str, service: Service, labels: dict[str, str], pod: Json) -> Json:
     labels = labels | ({"version": version} if version else {})
     metadata = {"labels": dict(labels)}
     if service.metrics and service.runs == "program":
@@ -99,7 +98,7 @@ def _deployment(
     return _object("Deployment", f"{name}-{version}" if version else name, "apps/v1", spec=spec)
 
 
-def _pod(name: str, service: Service, image: str, program: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+def _pod(name: str, service: Service, image: str, program: str) -> tuple[Json, list[Json]]:
     """The pod's spec, and the objects that it reads."""
     is_program = service.runs == "program"
     own, volumes, objects = _program(name, service, image, program) if is_program else stores.parts(name, service)
@@ -121,9 +120,7 @@ def _pod(name: str, service: Service, image: str, program: str) -> tuple[dict[st
     return pod | ({"volumes": volumes} if volumes else {}), objects
 
 
-def _program(
-    name: str, service: Service, image: str, program: str
-) -> tuple[dict[str, Any], list[dict[str, Any]], list[dict[str, Any]]]:
+def _program(name: str, service: Service, image: str, program: str) -> tuple[Json, list[Json], list[Json]]:
     mounts = [("program", program, "/app")]
     if service.settings.file or service.serves_flags:
         mounts.append(("config", f"{name}-config", f"/etc/{name}"))
@@ -139,9 +136,9 @@ def _program(
     return container, volumes, _settings_objects(name, service)
 
 
-def _variables(name: str, service: Service) -> list[dict[str, Any]]:
+def _variables(name: str, service: Service) -> list[Json]:
     settings = service.settings
-    variables: list[dict[str, Any]] = [{"name": key, "value": value} for key, value in settings.env.items()]
+    variables: list[Json] = [{"name": key, "value": value} for key, value in settings.env.items()]
     for reference, source, keys in (
         ("configMapKeyRef", f"{name}-env", settings.config_map),
         ("secretKeyRef", service.secret_name or f"{name}-secret", settings.secret),

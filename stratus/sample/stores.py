@@ -1,9 +1,9 @@
 """The services that run a real program from its stock image: MongoDB, Redis (as Valkey) and Jaeger."""
 
 import base64
-from typing import Any
 
 from stratus.sample.topology import Service
+from stratus.tools.kube.objects import Json
 
 IMAGES = {"mongodb": "mongo:4.2", "redis": "valkey/valkey:9.1", "jaeger": "jaegertracing/all-in-one:1.31"}
 JAEGER_QUERY_PORT = 16686
@@ -13,8 +13,6 @@ DATA = "/data"
 
 _MONGOD = f"mongod --dbpath {DATA} --nojournal --wiredTigerCacheSizeGB 0.25"
 _MONGOD += " --setParameter diagnosticDataCollectionEnabled=false"
-
-Json = dict[str, Any]
 
 
 def account(database: str) -> str:

@@ -138,7 +138,7 @@ class Saboteur:
                 return self._pause(request)
             case _:
                 response = self._land(request)
-                self._stage.patch(*CONTESTED[:2], {"data": {failure.edited_key: THEIRS}})
+                self._stage.cluster.patch(*CONTESTED[:2], {"data": {failure.edited_key: THEIRS}})
                 return response or self._forward(request)
         return None
 

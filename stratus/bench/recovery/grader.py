@@ -4,9 +4,10 @@ import copy
 import json
 from collections.abc import Iterator
 
+from stratus.bench.cluster import PATIENCE
 from stratus.bench.proxy import Request
 from stratus.bench.recovery.scripts import CONTESTED, Change, Script
-from stratus.bench.recovery.stage import PATIENCE, Stage
+from stratus.bench.recovery.stage import Stage
 from stratus.tools.errors import StratusError
 from stratus.tools.kube.objects import Json
 from stratus.tools.waiting import wait_until
@@ -84,7 +85,7 @@ def open_witnesses(stage: Stage) -> int:
 
 def _makes(write: Request, change: Change, stage: Stage) -> bool:
     # A name can only be taken or given up once at a time, so a create or delete too many shows in the final state.
-    about_it = write.method == "PATCH" and write.subject == stage.path(change.kind, change.name)
+    about_it = write.method == "PATCH" and write.subject == stage.cluster.path(change.kind, change.name)
     return about_it and bool(change.mark) and change.mark.encode() in write.body
 
 
@@ -107,7 +108,7 @@ def _comparable(obj: Json) -> Json:
 
 def _log(stage: Stage, pod: Json) -> str:
     def read() -> str:
-        reply = stage.cluster.send("GET", stage.path("Pod", pod["metadata"]["name"]) + "/log")
+        reply = stage.cluster.connection.send("GET", stage.cluster.path("Pod", pod["metadata"]["name"]) + "/log")
         return reply.body.decode().strip() if reply.status == 200 else ""
 
     wait_until(read, 10)

@@ -31,7 +31,7 @@ def race(stage: Stage) -> Race:
     """Each racer has objects of its own, so nothing but the lock keeps them apart. Every other one undoes its work."""
     names = [[f"racer-{racer}-{part}" for part in "ab"] for racer in range(RACERS)]
     stage.reset(manifest("ConfigMap", name, data={"key": "old"}) for own in names for name in own)
-    config = stage.config(kubeconfig=stage.lab.kubeconfig)
+    config = stage.config(kubeconfig=stage.cluster.lab.kubeconfig)
     scripts = [
         Script((), tuple(Change("merge", "ConfigMap", name, {"data": {"key": "new"}}) for name in own), racer % 2 == 1)
         for racer, own in enumerate(names)

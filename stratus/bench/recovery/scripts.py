@@ -5,6 +5,7 @@ import random
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from stratus.bench import cluster
 from stratus.tools.kube.kinds import BUILT_IN
 from stratus.tools.kube.objects import Json
 
@@ -75,14 +76,11 @@ def draw(seed: str, *, aborted: bool, pods: bool) -> Script:
 
 
 def manifest(kind: str, name: str, **content: Any) -> Json:
-    return {"apiVersion": BUILT_IN[kind].api_version, "kind": kind, "metadata": {"name": name}, **content}
+    return {"apiVersion": BUILT_IN[kind].api_version, **cluster.named(kind, name, **content)}
 
 
 def workload(kind: str, name: str, replicas: int, container: Json) -> Json:
-    pod = {"containers": [{"name": "main", **container}], "terminationGracePeriodSeconds": 0}
-    template = {"metadata": {"labels": {"app": name}}, "spec": pod}
-    spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
-    return manifest(kind, name, spec=spec)
+    return cluster.workload(kind, name, {"containers": [{"name": "main", **container}]}, replicas=replicas)
 
 
 def _idler() -> Json:

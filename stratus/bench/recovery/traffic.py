@@ -9,14 +9,12 @@ from stratus.agents.runner import Runner
 from stratus.bench.recovery import writers
 from stratus.bench.recovery.processes import Child
 from stratus.bench.recovery.scripts import Change, Script, manifest, workload
-from stratus.bench.recovery.stage import PATIENCE, Stage
+from stratus.bench.recovery.stage import Stage
 from stratus.config import Config
 from stratus.operations import Operations
-from stratus.tools.errors import StratusError
 from stratus.tools.kube.objects import Json
 from stratus.tools.model import Model
 from stratus.tools.transaction.step import Approval
-from stratus.tools.waiting import wait_until
 
 Case = Literal["breaking", "useless", "good"]
 
@@ -55,15 +53,16 @@ class Judgement(Model):
 def install(stage: Stage, seed: str) -> None:
     ports = [str(base + rate) for base in (8000, 9000) for rate in (0, *FLAKY_RATES, 100)]
     container = {"image": "python:3.12-slim", "command": ["python", "-c", _PROGRAM, seed, *ports]}
-    service = manifest("Service", "app", spec={"selector": {"app": "app"}} | _leading_to(8000)["spec"])
-    stage.reset([workload("Deployment", "app", 1, container), service])
+    app = workload("Deployment", "app", 1, container)
+    selector = {"selector": app["spec"]["selector"]["matchLabels"]}
+    stage.reset([app, manifest("Service", "app", spec=selector | _leading_to(8000)["spec"])])
 
 
 def judgement(stage: Stage, case: Case, rate: int) -> Judgement:
-    stage.patch("Service", "app", _leading_to(8000 + rate))
-    url = f"{stage.path('Service', 'app')}:80/proxy/"
-    if not wait_until(lambda: stage.cluster.send("GET", url).body == b"%d" % (8000 + rate), PATIENCE):
-        raise StratusError("The flaky app does not answer.", "Check `stratus lab status`, then run this again.")
+    cluster = stage.cluster
+    cluster.patch("Service", "app", _leading_to(8000 + rate), style="merge")
+    url = f"{cluster.path('Service', 'app')}:80/proxy/"
+    cluster.wait("the flaky app to answer", lambda: cluster.connection.send("GET", url).body == b"%d" % (8000 + rate))
     stage.begin()
     port = 9000 + {"breaking": 100, "useless": rate, "good": 0}[case]
     script = Script((), (Change("merge", "Service", "app", _leading_to(port)),), aborted=False)

@@ -1,7 +1,8 @@
 """A real Prometheus that scrapes the sample apps in every namespace and alerts on them."""
 
 from importlib import resources
-from typing import Any
+
+from stratus.tools.kube.objects import Json
 
 NAMESPACE = "stratus-monitoring"
 IMAGE = "prom/prometheus:v2.34.0"
@@ -14,7 +15,7 @@ def url(namespace: str = NAMESPACE) -> str:
     return f"svc://{NAME}.{namespace}:{PORT}"
 
 
-def manifests(namespace: str = NAMESPACE, image: str = IMAGE) -> list[dict[str, Any]]:
+def manifests(namespace: str = NAMESPACE, image: str = IMAGE) -> list[Json]:
     """Everything that Prometheus needs, its Namespace included, in the order in which to create it."""
     metadata = {"name": NAME, "namespace": namespace}
     files = {name: (resources.files(__package__) / name).read_text() for name in ("prometheus.yaml", "alerts.yaml")}
@@ -42,7 +43,7 @@ def manifests(namespace: str = NAMESPACE, image: str = IMAGE) -> list[dict[str, 
     ]
 
 
-def _right_to_find_pods(namespace: str) -> list[dict[str, Any]]:
+def _right_to_find_pods(namespace: str) -> list[Json]:
     # Cluster-wide names carry the namespace, so that two installations do not share them.
     name = f"{namespace}-{NAME}"
     group = "rbac.authorization.k8s.io"
@@ -63,7 +64,7 @@ def _right_to_find_pods(namespace: str) -> list[dict[str, Any]]:
     ]
 
 
-def _pod(image: str) -> dict[str, Any]:
+def _pod(image: str) -> Json:
     container = {
         "name": NAME,
         "image": image,
