@@ -1,9 +1,8 @@
 """Wakes the pods that a repair would otherwise leave waiting: the kubelet's back-off grows to five minutes."""
 
-from collections.abc import Iterable
-
 from stratus.agents.cause import Cause
 from stratus.agents.diagnosis.case import Case
+from stratus.agents.diagnosis.trouble import Kind
 from stratus.tools.actions import Delete, Plan
 from stratus.tools.kube.objects import Ref
 
@@ -13,12 +12,10 @@ def woken(plan: Plan, cause: Cause, case: Case, room: int) -> Plan:
     touched = {action.target for action in plan.actions}
     sources = touched | {cause.culprit}
     hopeful = sources.union(cause.path, *map(case.graph.dependants, sources)) - touched
-    pods = [pod for pod in _in_back_off(case, sorted(hopeful)) if pod not in touched][: max(room, 0)]
+    also: tuple[Kind, ...] = ("memory",) if cause.culprit.kind == "ConfigMap" else ()  # a setting can cause a leak
+    waiting = [Ref.of(pod) for workload in sorted(hopeful) for pod in case.waiting_pods(workload, *also)]
+    pods = [pod for pod in waiting if pod not in touched][: max(room, 0)]
     if not pods:
         return plan
     summary = f"{plan.summary}, and replace {len(pods)} {'pods' if pods[1:] else 'pod'} in back-off"
     return Plan(summary=summary, actions=(*plan.actions, *(Delete(target=pod) for pod in pods)))
-
-
-def _in_back_off(case: Case, workloads: Iterable[Ref]) -> list[Ref]:
-    return [Ref.of(pod) for workload in workloads for pod in case.waiting_pods(workload)]

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 
-from stratus.oracles.pods import PREPARATION, Trouble, is_live, startup_allowance, time_to_crash, trouble_of
+from stratus.oracles.pods import PREPARATION, Trouble, is_live, startup_allowance, trouble_of
 from stratus.oracles.reading import OracleName, Reading, Symptom
 from stratus.oracles.rollouts import workload_symptom
 from stratus.oracles.services import Services
@@ -17,8 +17,6 @@ from stratus.tools.kube.objects import Json, Ref, condition, controller_of, crea
 from stratus.tools.kube.reader import Reader
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import WORKLOAD_KINDS, desired_replicas, is_ready, pod_spec
-
-__all__ = ["HEALTH_KINDS", "Health", "startup_allowance", "time_to_crash"]
 
 HEALTH_KINDS = ("Job", "CronJob", "PersistentVolumeClaim", "Ingress")
 MAX_NODE_LOOKUPS = 10

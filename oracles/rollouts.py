@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from stratus.oracles.pods import LEAST_ALLOWANCE, Trouble, is_live, running_since, startup_allowance, trouble_of
 from stratus.oracles.reading import Symptom
+from stratus.oracles.startup import misdirected
 from stratus.tools.kube.objects import (
     Json,
     Ref,
@@ -71,6 +72,8 @@ def _trouble(workload: Json, snapshot: Snapshot, is_current: Callable[[Json], bo
     own = troubles(current=True)
     if own and not own[0].pending:
         return own[0]
+    if own and (wrong := _misdirected_probe(workload, snapshot, is_current, warnings)):
+        return wrong
     if failure := _controller_failure(workload, snapshot, warnings):
         return Trouble(failure)
     failed = [pod for pod in everything if pod.get("status", {}).get("phase") == "Failed" and not is_terminating(pod)]
@@ -87,6 +90,15 @@ def _trouble(workload: Json, snapshot: Snapshot, is_current: Callable[[Json], bo
         return Trouble("its controller is at work", pending=True, since=moved)
     old = troubles(current=False)
     return Trouble(old[0].reason if old else "its controller makes no progress", since=moved)
+
+
+def _misdirected_probe(
+    workload: Json, snapshot: Snapshot, is_current: Callable[[Json], bool], warnings: Warnings
+) -> Trouble | None:
+    pods, history = snapshot.pods_of(Ref.of(workload)), snapshot.revisions_of(Ref.of(workload))
+    new, wait = [pod for pod in pods if is_live(pod) and is_current(pod)], _learnt_allowance(pods)
+    found = (misdirected(pod, history, snapshot.taken_at, wait, warnings(pod)) for pod in new)
+    return None if any(map(is_ready, new)) else next(filter(None, found), None)
 
 
 def _current(workload: Json, snapshot: Snapshot) -> Callable[[Json], bool]:

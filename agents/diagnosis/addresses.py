@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 
 from stratus.agents.cause import Cause
-from stratus.agents.diagnosis import plans
+from stratus.agents.diagnosis import options, plans
 from stratus.agents.diagnosis.case import Case, Complaint, quote
 from stratus.agents.diagnosis.history import written_at
 from stratus.tools.actions import Plan
@@ -13,8 +13,6 @@ from stratus.tools.graph import Call
 from stratus.tools.graph.calls import redirected
 from stratus.tools.kube.objects import Json, Ref, created_at
 from stratus.tools.kube.workloads import containers_of
-
-_BETWEEN_WORDS = "\x1f"  # a space to a pattern, and in nobody's arguments
 
 
 def listening_ports(workload: Json) -> list[Json]:
@@ -107,8 +105,6 @@ def _redirecting(case: Case, call: Call, host: str, port: int | None) -> tuple[P
         holder = case.get(setting.holder) or {}
         if not isinstance(old := lookup(holder, setting.path), str | list):
             continue
-        # Words are joined, since a host and its port may be separate arguments.
-        new = redirect(old) if isinstance(old, str) else redirect(_BETWEEN_WORDS.join(old)).split(_BETWEEN_WORDS)
-        if (new := str(port) if setting is call.port_setting else new) != old:
+        if (new := str(port) if setting is call.port_setting else options.rewritten(old, redirect)) != old:
             changes[setting.holder].append(plans.setting(holder, setting.path, new))
     return tuple(plans.edit(case, obj, each) for ref, each in changes.items() if (obj := case.get(ref)))

@@ -12,6 +12,7 @@ import sqlalchemy as sql
 from pydantic import ValidationError
 
 from stratus.agents.diagnosis.copies import BASELINE_KINDS, GUARD_KINDS, Copy, copy_of
+from stratus.agents.diagnosis.grants import grants_to
 from stratus.agents.diagnosis.history import written_at
 from stratus.tools.errors import StratusError
 from stratus.tools.graph import Graph
@@ -105,8 +106,8 @@ class Baseline:
 def _state(snapshot: Snapshot, graph: Graph, workload: Ref, previous: dict[str, Json]) -> dict[str, Json]:
     used = [ref for ref in graph.uses(workload) if ref.kind in BASELINE_KINDS]
     started = min((created_at(pod) for pod in snapshot.pods_of(workload) if not is_terminating(pod)), default=0)
-    state = {}
-    for ref in [workload, *graph.users(workload), *used, *map(Ref.of, snapshot.all(*GUARD_KINDS))]:
+    state, grants = {}, grants_to(snapshot, snapshot.get(workload.kind, workload.name) or {})
+    for ref in [workload, *graph.users(workload), *used, *grants, *map(Ref.of, snapshot.all(*GUARD_KINDS))]:
         if (obj := snapshot.get(ref.kind, ref.name)) is None:
             continue
         if ref in used and written_at(obj) > started and str(ref) in previous:

@@ -11,7 +11,7 @@ from stratus.agents.diagnosis.copies import Copy
 from stratus.agents.diagnosis.evidence import Evidence
 from stratus.agents.diagnosis.reach import distances, unplaced
 from stratus.agents.diagnosis.telemetry import Strain, Trace
-from stratus.agents.diagnosis.trouble import Trouble, is_backing_off, troubles
+from stratus.agents.diagnosis.trouble import Kind, Trouble, is_backing_off, troubles
 from stratus.tools.graph import Call
 from stratus.tools.kube.objects import Json, Ref, created_at
 from stratus.tools.kube.workloads import WORKLOAD_KINDS, desired_replicas, rolled_out
@@ -87,10 +87,10 @@ class Case:
     def strains(self, workload: Ref) -> list[Strain]:
         return [strain for strain in self.evidence.strains if strain.workload == workload]
 
-    def waiting_pods(self, workload: Ref) -> list[Json]:
-        """Those in back-off for something that may be another object's fault."""
+    def waiting_pods(self, workload: Ref, *also: Kind) -> list[Json]:
+        """Those in back-off for something that may be another object's fault, or for the troubles in `also`."""
         trouble = self.troubles.get(workload)
-        if trouble is None or not (trouble.may_be_inherited or trouble.kind == "reference"):
+        if trouble is None or not (trouble.may_be_inherited or trouble.kind in ("reference", *also)):
             return []
         return sorted(filter(is_backing_off, self.snapshot.pods_of(workload)), key=Ref.of)
 
@@ -108,11 +108,19 @@ class Case:
         """What callers log about a Service, or about the Services in front of a workload."""
         return self._about.get(ref, [])
 
-    def errors_near(self, ref: Ref) -> list[Complaint]:
-        """Failed calls that the callers of a Service or workload log without saying whom they called."""
+    def errors_around(self, workload: Ref) -> list[Complaint]:
+        """Its own, and those about it."""
+        return [*self.errors_of(workload), *self.errors_about(workload)]
+
+    def errors_of_callers(self, ref: Ref) -> list[Complaint]:
+        """Of those that call a Service or workload, whatever the errors are about."""
         services = [ref] if ref.kind == "Service" else self.graph.users(ref)
         callers = {caller for service in services for caller in self.graph.users(service)}
-        errors = [complaint for caller in sorted(callers - {ref}) for complaint in self.errors_of(caller)]
+        return [complaint for caller in sorted(callers - {ref}) for complaint in self.errors_of(caller)]
+
+    def errors_near(self, ref: Ref) -> list[Complaint]:
+        """Failed calls that the callers of a Service or workload log without saying whom they called."""
+        errors = self.errors_of_callers(ref)
         return [
             c for c in errors if not c.service and not c.error.addresses and c.error.kind not in ("other", "memory")
         ]

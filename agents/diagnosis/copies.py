@@ -5,6 +5,7 @@ from typing import Any
 
 import orjson
 
+from stratus.agents.diagnosis.grants import GRANT_KINDS
 from stratus.agents.diagnosis.quantities import same_amount
 from stratus.tools.fields import Change, diff, lookup
 from stratus.tools.kube.objects import Json
@@ -14,7 +15,7 @@ from stratus.tools.redact import HIDDEN, redact_object, redact_text
 
 CONTENT = ("spec", "data", "rules", "subjects")
 GUARD_KINDS = ("NetworkPolicy", "ResourceQuota", "LimitRange")
-BASELINE_KINDS = ("ConfigMap", "Secret", "ServiceAccount", *GUARD_KINDS)
+BASELINE_KINDS = ("ConfigMap", "Secret", "ServiceAccount", *GUARD_KINDS, *GRANT_KINDS)
 
 _ALLOCATED = ("clusterIP", "clusterIPs", "ipFamilies", "healthCheckNodePort")
 
@@ -32,7 +33,8 @@ class Copy(Model):
 def copy_of(obj: Json) -> Json:
     """What somebody chose, without what the cluster allocated and would allocate anew."""
     metadata = {key: obj["metadata"][key] for key in ("name", "namespace", "labels") if key in obj["metadata"]}
-    kept = {key: obj[key] for key in ("apiVersion", "kind", *CONTENT) if obj.get(key)} | {"metadata": metadata}
+    kept = {key: obj[key] for key in ("apiVersion", "kind", "roleRef", *CONTENT) if obj.get(key)}
+    kept["metadata"] = metadata
     if obj.get("binaryData"):
         kept["binaryData"] = HIDDEN  # too large to keep, and without it the object cannot be made again
     spec = kept.get("spec", {})

@@ -36,8 +36,6 @@ KINDS = (
     "HorizontalPodAutoscaler",
     "Node",
     "PersistentVolumeClaim",
-    "Role",
-    "RoleBinding",
 )
 MAX_LOGS = 60
 MAX_FOREIGN = 10

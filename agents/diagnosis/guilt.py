@@ -9,13 +9,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from stratus.agents.diagnosis import options
 from stratus.agents.diagnosis.case import Case
 from stratus.agents.diagnosis.history import Step
 from stratus.agents.diagnosis.quantities import STARVED, amount
-from stratus.agents.diagnosis.trouble import Kind, Trouble
+from stratus.agents.diagnosis.trouble import READ_ONLY, Kind, Trouble
 from stratus.tools.fields import Change, Item
 from stratus.tools.kube.objects import Ref
-from stratus.tools.kube.workloads import TEMPLATE
+from stratus.tools.kube.workloads import TEMPLATE, container_statuses
 from stratus.tools.logs import ErrorKind
 
 UNLIKELY, POSSIBLE, FITTING, NAMED = range(4)
@@ -64,7 +65,7 @@ _BLAMES = {
 }
 # What the kernel and the kubelet say when one setting of many is in the way.
 _SIGNS = {
-    r"(?i)read-only file system|EROFS": "readOnlyRootFilesystem readOnly",
+    READ_ONLY: "readOnlyRootFilesystem readOnly",
     r"has runAsNonRoot|breaks non-root": "runAsNonRoot runAsUser",
     r"(?i)permission denied|EACCES|operation not permitted": "runAsUser runAsGroup runAsNonRoot fsGroup capabilities",
     r"(?i)(is|not) a directory|EISDIR|ENOTDIR": "subPath",
@@ -91,21 +92,18 @@ class Part:
 
 def parts_of(case: Case, workload: Ref, steps: Sequence[Step]) -> list[Part]:
     """The most suspect first; among equals, the latest."""
-    parts, said = [], said_of(case, workload)
+    parts, said, trouble = [], said_of(case, workload), case.troubles.get(workload)
     signed = {field for sign, fields in _SIGNS.items() if re.search(sign, said) for field in fields.split()}
     for step in steps:
-        grouped: dict[tuple[str, str], list[Change]] = defaultdict(list)
         if named := tuple(change for change in step.reverts if not signed.isdisjoint(change.path)):
             parts.append(Part(step, _aspect(named[0])[0], named, NAMED))
-        for change in step.reverts:
-            if change not in named:
-                grouped[_aspect(change)].append(change)
-        resources = sorted(key for key in grouped if key[0] == "resources")
-        # One resource cannot go back alone if all requests or limits came or went, or if both limits were cut.
-        if ("resources", "") in grouped or (resources[1:] and all(_cuts(grouped[key]) for key in resources)):
-            grouped["resources", ""] = [change for key in resources for change in grouped.pop(key)]
-        for (aspect, name), changes in sorted(grouped.items()):
+        rest = [change for change in step.reverts if change not in named]
+        aside = [change for change in rest if trouble and _is_in_a_sound_container(trouble, change)]
+        for (aspect, name), changes in _grouped([change for change in rest if change not in aside]):
             parts.append(Part(step, aspect, tuple(changes), _guilt(case, workload, aspect, name, changes)))
+        for (aspect, name), changes in _grouped(aside):
+            most = POSSIBLE if trouble and trouble.may_be_inherited else UNLIKELY
+            parts.append(Part(step, aspect, tuple(changes), min(most, _guilt(case, workload, aspect, name, changes))))
     return sorted(
         parts,
         key=lambda part: (
@@ -128,13 +126,37 @@ def is_probe_removal(change: Change) -> bool:
     return change.after is None and _ASPECTS.get(str(change.path[-1])) == "probe"
 
 
+def _grouped(changes: list[Change]) -> list[tuple[tuple[str, str], list[Change]]]:
+    """Those that go back together, under their aspect and name."""
+    grouped: dict[tuple[str, str], list[Change]] = defaultdict(list)
+    for change in changes:
+        grouped[_aspect(change)].append(change)
+    resources = sorted(key for key in grouped if key[0] == "resources")
+    # One resource cannot go back alone if all requests or limits came or went, or if both limits were cut.
+    if ("resources", "") in grouped or (resources[1:] and all(_cuts(grouped[key]) for key in resources)):
+        grouped["resources", ""] = [change for key in resources for change in grouped.pop(key)]
+    lines = grouped.get(("command", ""), [])
+    each = [(("command", name), [change]) for name, change in options.separately(lines[0])] if len(lines) == 1 else []
+    if each:
+        del grouped["command", ""]
+    return sorted([*grouped.items(), *each], key=lambda group: group[0])
+
+
+def _is_in_a_sound_container(trouble: Trouble, change: Change) -> bool:
+    statuses = container_statuses(trouble.pod) if trouble.pod and trouble.container else []
+    sound = [Item("name", each["name"]) for each in statuses if each["ready"] and each["name"] != trouble.container]
+    return len(change.path) > 5 and change.path[3] != "volumes" and change.path[4] in sound
+
+
 def _cuts(reverts: list[Change]) -> bool:
     limits = [each for each in reverts if "limits" in each.path and each.before]
     return any(each.after is None or amount(each.before) < amount(each.after) for each in limits)
 
 
-def _raises_a_limit(revert: Change) -> bool:
-    return revert.path[-2:-1] == ("limits",) and 0 < amount(revert.after) < amount(revert.before)
+def _gives_more(revert: Change, trouble: Trouble | None) -> bool:
+    """A higher limit does no harm, and nor does a higher request once the pod has its place."""
+    harmless = [("limits",)] if trouble else [("limits",), ("requests",)]
+    return revert.path[-2:-1] in harmless and 0 < amount(revert.after) < amount(revert.before)
 
 
 def _starves(reverts: list[Change]) -> bool:
@@ -159,7 +181,7 @@ def _guilt(case: Case, workload: Ref, aspect: str, name: str, changes: list[Chan
     trouble, own = case.troubles.get(workload), case.errors_of(workload)
     if trouble and (decided := _by_trouble(trouble, changes)) is not None:
         return decided
-    if aspect == "resources" and all(map(_raises_a_limit, changes)):
+    if aspect == "resources" and all(_gives_more(change, trouble) for change in changes):
         return UNLIKELY
     if aspect == "resources" and any(name in ("", strain.resource) for strain in case.strains(workload)):
         return NAMED
@@ -178,12 +200,14 @@ def _guilt(case: Case, workload: Ref, aspect: str, name: str, changes: list[Chan
     said = said_of(case, workload)
     if aspect != "metadata" and any(_occurs(word, said) for word in _words(aspect, name, changes, workload)):
         return NAMED
+    is_option = aspect == "command" and bool(name)
+    if is_option and _names_option(name, " ".join([said, *(c.error.line for c in case.errors_of_callers(workload))])):
+        return NAMED
     for complaint in [*own, *case.errors_about(workload), *case.errors_near(workload)]:
         aspects, words = _FITS[complaint.error.kind]
-        if aspect == "variable":
-            fits = bool(words and re.search(words, name, re.IGNORECASE))
-        else:  # a caller's own resources and code do not explain its callee's failure
-            fits = aspect in aspects.split() and (aspect == "network" or not (complaint in own and complaint.service))
+        fits = (aspect == "variable" or is_option) and bool(words and re.search(words, name, re.IGNORECASE))
+        # A caller's own resources and code do not explain its callee's failure.
+        fits |= aspect in aspects.split() and (aspect == "network" or not (complaint in own and complaint.service))
         guilt = max(guilt, FITTING if fits else UNLIKELY)
     return guilt
 
@@ -209,6 +233,13 @@ def _words(aspect: str, name: str, changes: list[Change], workload: Ref) -> set[
     for change in changes:
         words |= _strings(change.before) - _strings(change.after)
     return {word for word in words if word != workload.name and (len(word) >= 4 or word == "cpu")}
+
+
+def _names_option(name: str, said: str) -> bool:
+    """Programs quote an option with two dashes, one or none. With none, a short one is just a word."""
+    bare = name.lstrip("-")
+    spellings = [f"--{bare}", f"-{bare}"] if len(bare) > 2 else []
+    return any(_occurs(each, said) for each in [*spellings, *([bare] if len(bare) > 8 else [])])
 
 
 def _strings(value: object) -> set[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import orjson
 
-from stratus.agents.diagnosis.copies import Copy, copy_of
+from stratus.agents.diagnosis.copies import BASELINE_KINDS, Copy, copy_of
 from stratus.tools.errors import StratusError
 from stratus.tools.files import parse_documents
 from stratus.tools.kube.objects import Json, created_at, labels_of
@@ -17,7 +17,7 @@ from stratus.tools.kube.workloads import WORKLOAD_KINDS
 REVISIONS = 3
 MAX_UNPACKED = 32 * 2**20
 
-_KINDS = (*WORKLOAD_KINDS, "Service", "ConfigMap", "ServiceAccount", "NetworkPolicy", "ResourceQuota", "LimitRange")
+_KINDS = (*WORKLOAD_KINDS, "Service", *(kind for kind in BASELINE_KINDS if kind != "Secret"))
 
 
 def helm_copies(snapshot: Snapshot) -> Iterator[Copy]:

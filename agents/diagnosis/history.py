@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import orjson
 
+from stratus.agents.diagnosis import options
 from stratus.agents.diagnosis.copies import CONTENT, Copy, comparable, drift, reverts_to
 from stratus.tools.fields import Change, diff, lookup, overlaps
 from stratus.tools.kube.objects import (
@@ -117,30 +118,51 @@ def _rollouts(snapshot: Snapshot, workload: Json) -> Iterator[Step]:
     if not revisions:
         return
     newer, before_it = revisions[-1], revisions[-2] if len(revisions) > 1 else None
+    steps: list[Step] = []
     for _ in range(MAX_STEPS):
         if (older := _predecessor(newer, revisions)) is None:
             break
         # A revision that came back straight from its predecessor is as new as that write.
         again = newer is revisions[-1] and older is before_it and newer.numbers[-1] > len(revisions)
-        yield from _step(newer, older, written_at(workload) if again else newer.created, workload)
+        steps += _step(newer, older, written_at(workload) if again else newer.created, workload, steps)
         newer = older
+    yield from steps
     current, written = revisions[-1], written_at(workload)
     if before_it and current.created < before_it.created < written - LASTING_SECONDS:  # a rollback can be the fault
-        yield from _step(current, before_it, written, workload)
+        yield from _step(current, before_it, written, workload, [])
 
 
-def _step(newer: _Revision, older: _Revision, at: float, workload: Json) -> Iterator[Step]:
-    live = comparable(workload["spec"]["template"])
-    reverts = tuple(
-        change.model_copy(update={"path": (*TEMPLATE, *change.path)})
-        for whole in diff(newer.template, older.template)
+def _step(newer: _Revision, older: _Revision, at: float, workload: Json, later: list[Step]) -> list[Step]:
+    live = {"spec": {"template": comparable(workload["spec"]["template"])}}
+    reverts = [
+        revert
+        for whole in diff({"spec": {"template": newer.template}}, {"spec": {"template": older.template}})
         for change in _settings_in(whole)
-        if lookup(live, change.path) == change.before and _has_parent(live, change)
-    )
-    if reverts:
-        ours = _is_ours(workload, newer.created)
-        was_repair = ours or older.failed_at > at - FAILING_SECONDS
-        yield Step(f"revision {newer.numbers[-1]}", at, tuple(sorted(reverts, key=_order)), was_repair, ours)
+        if _has_parent(live, change) and (revert := _from_the_present(change, lookup(live, change.path), at, later))
+    ]
+    ours = _is_ours(workload, newer.created)
+    was_repair = ours or older.failed_at > at - FAILING_SECONDS
+    step = Step(f"revision {newer.numbers[-1]}", at, tuple(sorted(reverts, key=_order)), was_repair, ours)
+    return [step] if reverts else []
+
+
+def _from_the_present(revert: Change, now: object, at: float, later: list[Step]) -> Change | None:
+    """The revert as it applies to a field that may have been written again.
+
+    Somebody who soon writes the same field again is often trying to mend it, and may fail to. Then the value from
+    before both is still on offer.
+    """
+    if now == revert.before:
+        return revert
+    again = [step for step in later if any(overlaps(change.path, revert.path) for change in step.reverts)]
+    mending = bool(again) and all(not s.is_ours and (s.was_repair or s.at - at < LASTING_SECONDS) for s in again)
+    if isinstance(now, list) and options.edits(revert):
+        after: object = options.carried_over(revert, now, overwrite=mending)
+    elif mending and now is not None and revert.path[-1] != "env":  # the whole list would take other variables along
+        after = revert.after
+    else:
+        return None
+    return revert.model_copy(update={"before": now, "after": after}) if after != now else None
 
 
 def _settings_in(change: Change) -> list[Change]:

@@ -7,10 +7,10 @@ from typing import Any
 
 import orjson
 
-from stratus.agents.diagnosis import history
+from stratus.agents.diagnosis import history, options
 from stratus.agents.diagnosis.case import Case
 from stratus.tools.actions import Action, Edit, Plan, Restart
-from stratus.tools.fields import Change, FieldPath, Item, describe, lookup, overlaps
+from stratus.tools.fields import Change, FieldPath, Item, apply, describe, lookup, overlaps
 from stratus.tools.graph.settings import settings_of
 from stratus.tools.kube.objects import Json, Ref, created_at
 from stratus.tools.kube.workloads import TEMPLATE, WORKLOAD_KINDS, desired_replicas
@@ -27,13 +27,27 @@ def setting(obj: Json, path: FieldPath, value: Any) -> Change:
 def edit(case: Case, obj: Json, changes: Sequence[Change], summary: str = "") -> Plan:
     """The edit, with whatever else it needs to take effect."""
     target = Ref.of(obj)
-    actions: list[Action] = [Edit(target=target, changes=tuple(changes))]
+    actions: list[Action] = [Edit(target=target, changes=_with_repeats(obj, changes))]
     summary = summary or f"{target}: " + ", ".join(_order(target, change) for change in changes)
     if target.kind == "ConfigMap" and (readers := readers_of(case, target, changes)):
         # Whether a program reads a file again cannot be seen from outside, and it never reads a variable again.
         actions += [Restart(target=reader) for reader in readers]
         summary += f", and restart {', '.join(map(str, readers))}"
     return Plan(summary=summary, actions=tuple(actions))
+
+
+def _with_repeats(obj: Json, changes: Sequence[Change]) -> tuple[Change, ...]:
+    """An item is addressed by its name, so one that a list holds twice can only go if the list is set whole."""
+    for change in changes:
+        *within, item = change.path
+        items = lookup(obj, within) if change.after is None and isinstance(item, Item) else None
+        if isinstance(item, Item) and sum(each.get(item.key) == item.value for each in items or ()) > 1:
+            inside = [each for each in changes if overlaps(each.path, tuple(within))]
+            left = [each for each in lookup(apply(obj, inside), within) or () if each.get(item.key) != item.value]
+            return _with_repeats(
+                obj, [setting(obj, tuple(within), left or None), *(c for c in changes if c not in inside)]
+            )
+    return tuple(changes)
 
 
 def reverting(case: Case, obj: Json, *fields: FieldPath) -> Iterator[Plan]:
@@ -80,6 +94,11 @@ def field_name(path: FieldPath) -> str:
 
 def narrate(target: Ref, revert: Change) -> str:
     """What happened to a field, given the change that takes it back."""
+    if edits := _option_edits(target, revert):
+        now, was = edits[0]
+        if now and was:
+            return f"{field_name(revert.path)} went from {was} to {now}"
+        return f"{now or was} was {'added to' if now else 'removed from'} {field_name(revert.path)}"
     now, was = _values(target, revert)
     if revert.after is None:
         return f"{field_name(revert.path)} was added: {now}"
@@ -110,7 +129,15 @@ def last_written(case: Case, obj: Json) -> list[str]:
 
 def _order(target: Ref, change: Change) -> str:
     name = field_name(change.path)
+    if edits := _option_edits(target, change):
+        return ", ".join(f"put {new} in {name}" if new else f"remove {old} from {name}" for old, new in edits)
     return f"remove {name}" if change.after is None else f"set {name} to {_values(target, change)[1]}"
+
+
+def _option_edits(target: Ref, change: Change) -> list[tuple[str, str]]:
+    """Each changed option of a command line, before and after, redacted and short."""
+    spelled = map(options.spelled, options.edits(redact_change(target.kind, change)))
+    return [(before and _short(before), after and _short(after)) for before, after in spelled]
 
 
 def _values(target: Ref, change: Change) -> tuple[str, str]:

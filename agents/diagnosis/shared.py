@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 from stratus.agents.cause import Cause
 from stratus.agents.diagnosis.addresses import changed_at
@@ -12,6 +13,7 @@ from stratus.agents.diagnosis.evidence import CLUSTER_DNS
 from stratus.agents.diagnosis.guilt import FITTING, NAMED, parts_of
 from stratus.agents.diagnosis.rules.network import uses_cluster_dns
 from stratus.agents.diagnosis.suspicion import is_recent, was_edited
+from stratus.agents.diagnosis.trouble import probe_timeouts
 from stratus.tools.graph.calls import foreign_calls, service_at
 from stratus.tools.graph.policies import DNS_PORT, refusing
 from stratus.tools.graph.settings import settings_of
@@ -19,6 +21,7 @@ from stratus.tools.kube.objects import Json, Ref, condition
 from stratus.tools.kube.workloads import WORKLOAD_KINDS
 
 PERSISTENT = 3  # a call fails now and then in any cluster
+MANY_STALLED = 3
 
 _PRESSURES = ("MemoryPressure", "DiskPressure", "PIDPressure", "NetworkUnavailable")
 _TELEMETRY = re.compile(r"(?i)otel|otlp|telemetry|export|jaeger|zipkin|statsd|sentry|:431[78]\b")
@@ -31,7 +34,7 @@ class Shared:
 
 
 def shared_causes(case: Case) -> list[Shared]:
-    return [found for check in (_dns, _nodes, _webhooks, _outside) for found in check(case)]
+    return [found for check in (_dns, _nodes, _overload, _webhooks, _outside) for found in check(case)]
 
 
 def _shared(case: Case, rule: str, culprit: Ref, summary: str, said: dict[Ref, list[str]], advice: str) -> Shared:
@@ -76,6 +79,32 @@ def _nodes(case: Case) -> Iterator[Shared]:
     for node, victims in sorted(said.items()):
         advice = f"Repair or drain the node; `kubectl describe node {node.name}` shows its conditions."
         yield _shared(case, "shared-node", node, f"{node} {ill.get(node, 'is not ready')}", victims, advice)
+
+
+def _overload(case: Case) -> Iterator[Shared]:
+    """Half of a node's workloads stop answering their probes, and some of them have nothing else in common."""
+    stalled: dict[str, dict[Ref, list[str]]] = defaultdict(dict)
+    for pod, said in probe_timeouts(case.snapshot):
+        ref = case.snapshot.owner_of(pod)
+        if ref.kind in WORKLOAD_KINDS and (own := case.get(ref)) and not _has_changed(case, own, "probe", "resources"):
+            stalled[pod["spec"].get("nodeName", "")].setdefault(ref, []).append(said)
+    for name, victims in sorted(stalled.items()):
+        pods = [pod for pod in case.snapshot.all("Pod") if pod["spec"].get("nodeName") == name]
+        hosted = {ref for ref in map(case.snapshot.owner_of, pods) if ref.kind in WORKLOAD_KINDS}
+        if len(victims) < max(MANY_STALLED, len(hosted) / 2) or victims.keys().isdisjoint(case.reach):
+            continue
+        if any(one.isdisjoint(other) for one, other in combinations([_may_stall(case, ref) for ref in victims], 2)):
+            summary = f"Node/{name} looks overloaded: the probes of {len(victims)} workloads on it time out at once"
+            advice = f"See what takes its CPU, memory or disk: `kubectl describe node {name}`, `kubectl top pods -A`."
+            said_of_each = {ref: sorted(lines) for ref, lines in victims.items()}
+            yield _shared(case, "shared-node", Ref("Node", name), summary, said_of_each, advice)
+
+
+def _may_stall(case: Case, workload: Ref) -> set[Ref]:
+    """The workload, what it calls, and the config that has changed under any of them."""
+    below = filter(None, map(case.get, case.graph.dependencies(workload)))
+    serving = ("Service", *WORKLOAD_KINDS)
+    return {workload, *(Ref.of(obj) for obj in below if obj["kind"] in serving or was_edited(case, obj))}
 
 
 def _problem_of(node: Json) -> str:

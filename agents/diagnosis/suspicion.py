@@ -41,7 +41,7 @@ def _lies_beyond_the_trail(case: Case, workload: Ref) -> bool:
 
 def suspicion(case: Case, workload: Ref, changed_at: float, guilt: int) -> float:
     """Always below a broken invariant. Errors point at the callee, so the end of their trail comes first."""
-    errors = [*case.errors_of(workload), *case.errors_about(workload)]
+    errors = case.errors_around(workload)
     score = 0.2 + 0.08 * guilt
     if errors or workload in case.troubles:
         passes_on = sum(ref.kind != "Service" for ref in case.accused_by(workload))

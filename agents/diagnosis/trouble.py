@@ -16,8 +16,10 @@ Kind = Literal[
     "node", "admission", "scheduling", "image", "reference", "user", "memory", "start", "probe", "crash", "stuck"
 ]
 
+READ_ONLY = r"(?i)read-only file system|EROFS"
 STARTING_SECONDS = 60
 RECENT_EXIT_SECONDS = 120
+_TIMED_OUT = re.compile(r"deadline exceeded|[Tt]imeout|timed out")
 _IMAGE_REASONS = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull", "ImageInspectError")
 
 
@@ -59,6 +61,20 @@ def is_backing_off(pod: Json) -> bool:
         return False
     unmounted = condition(pod, "PodReadyToStartContainers").get("status") == "False" and bool(statuses)
     return unmounted or any(s.get("restartCount") and "running" not in s.get("state", {}) for s in statuses)
+
+
+def probe_timeouts(snapshot: Snapshot) -> Iterator[tuple[Json, str]]:
+    """The pods that are unready, and whose probes have just gone unanswered, each with the kubelet's words."""
+    for event in snapshot.all("Event"):
+        said = event.get("message", "")
+        if event.get("reason") == "Unhealthy" and _TIMED_OUT.search(said) and _is_fresh(event, snapshot.taken_at):
+            pod = snapshot.get("Pod", event["involvedObject"].get("name", ""))
+            if pod and is_live(pod) and not is_ready(pod):
+                yield pod, f"Pod {name_of(pod)} fails a probe: {said}"
+
+
+def _is_fresh(event: Json, now: float) -> bool:
+    return now - parse_time(_event_time(event) or "2000-01-01") < RECENT_EXIT_SECONDS
 
 
 def _event_time(event: Json) -> str:
@@ -122,7 +138,7 @@ def _is_failed_probe(event: Json, container: str) -> bool:
 def _is_doomed(probe: Json, now: float) -> bool:
     """A liveness probe that asks for a path which is not served will kill a container that still looks well."""
     unserved = re.match(r"Liveness.*statuscode: 40[45]", probe["message"])
-    return bool(unserved) and now - parse_time(_event_time(probe) or "2000-01-01") < RECENT_EXIT_SECONDS
+    return bool(unserved) and _is_fresh(probe, now)
 
 
 def _of_container(status: Json, now: float) -> tuple[Kind, str] | None:

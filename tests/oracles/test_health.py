@@ -1,7 +1,7 @@
 import pytest
 
-from stratus.oracles.health import Health, startup_allowance, time_to_crash
-from stratus.oracles.pods import trouble_of
+from stratus.oracles.health import Health
+from stratus.oracles.pods import startup_allowance, time_to_crash, trouble_of
 from stratus.tools.kube.objects import created_at
 from tests.oracles.builders import ago, caller, deployment, make, pod, service, snapshot
 
@@ -140,3 +140,24 @@ def test_an_unready_node_counts_only_if_it_hosts_our_pods():
     lost = pod(ready=False)
     lost["spec"]["nodeName"] = "a"
     assert found(deployment(), lost, make("Node", "a"), make("Node", "b")).keys() == {"Deployment/web", "Node/a"}
+
+
+@pytest.mark.parametrize(
+    ("port", "answer", "age", "is_new", "pending"),
+    [
+        (8080, "statuscode: 404", 20, True, False),
+        (8080, "statuscode: 404", 5, True, True),
+        (8080, "statuscode: 404", 20, False, True),
+        (8080, "connection refused", 20, True, True),
+        (8008, "connection refused", 20, True, False),
+    ],
+)
+def test_a_new_startup_probe_that_asks_in_the_wrong_place_is_not_waited_for(port, answer, age, is_new, pending):
+    probe = {"httpGet": {"port": port, "path": "/up"}, "failureThreshold": 30}
+    container = {"startupProbe": probe, "ports": [{"containerPort": 8080}]}
+    objects, starting = deployment(**container), pod(ready=False, age=age, **container)
+    if is_new:
+        del objects[2]["spec"]["template"]["spec"]["containers"][0]["startupProbe"]
+    event = warning(starting, "Unhealthy", f"Startup probe failed: {answer}")
+    event["involvedObject"]["fieldPath"] = "spec.containers{main}"
+    assert found(objects, starting, event) == {"Deployment/web": (1, pending)}

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from stratus.agents.diagnosis.case import Case
 from stratus.agents.diagnosis.inference import (
     admission,
+    listening,
     placement,
     probes,
     programs,
@@ -20,7 +21,7 @@ from stratus.tools.kube.objects import Json
 
 Inference = Callable[[Subject], Iterator[Guess]]
 
-_FILES = (references.empty_sub_path, security.scratch_space)
+_FILES = (references.empty_sub_path, references.misplaced_mount, security.scratch_space)
 _FOR_TROUBLE: dict[Kind, tuple[Inference, ...]] = {
     "admission": (
         admission.within_range,
@@ -40,7 +41,7 @@ _FOR_TROUBLE: dict[Kind, tuple[Inference, ...]] = {
     "user": (security.unprivileged_user,),
     "memory": (resources.starved, resources.more_memory),
     "start": (references.empty_sub_path, programs.commands, resources.starved),
-    "probe": (probes.misdirected, *_FILES, resources.starved, probes.impatient),
+    "probe": (probes.misdirected, listening.loopback, *_FILES, resources.starved, probes.impatient),
     "crash": (*_FILES, variables.rejected, variables.missing, programs.commands, resources.starved),
     "stuck": (probes.misdirected, *_FILES, resources.starved),
 }

@@ -1,15 +1,18 @@
 """References to an object or key that does not exist, where one of nearly that name does."""
 
 import difflib
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import PurePosixPath
 
-from stratus.agents.diagnosis.inference.subject import POD, Guess, Subject
+from stratus.agents.diagnosis.inference.subject import POD, Guess, Subject, paths_in
 from stratus.tools.fields import FieldPath, Item, lookup
 from stratus.tools.kube.objects import Json, name_of
 from stratus.tools.kube.workloads import pod_spec
 
 LIKENESS = 0.85
+
+_NO_FILE = re.compile(r"(?i)no such file|ENOENT|FileNotFound|NoSuchFile|not found|does not exist")
 
 
 def misspelt(subject: Subject) -> Iterator[Guess]:
@@ -22,12 +25,12 @@ def misspelt(subject: Subject) -> Iterator[Guess]:
             continue
         name = reference[field]
         if (found := snapshot.get(kind, name)) is None:
-            if kind != "Secret" and (near := _nearest(name, map(name_of, snapshot.all(kind)))):
+            if kind != "Secret" and (near := nearest(name, map(name_of, snapshot.all(kind)))):
                 values[*at, field] = near
                 reasons.append(f"There is no {kind}/{name}, but there is {near}.")
             continue
         for holder in [at, *((*at, "items", Item("key", item["key"])) for item in reference.get("items") or [])]:
-            if (key := lookup(subject.workload, (*holder, "key"))) and (near := _nearest(key, _keys(found))):
+            if (key := lookup(subject.workload, (*holder, "key"))) and (near := nearest(key, _keys(found))):
                 values[*holder, "key"] = near
                 reasons.append(f"{kind}/{name} has no key {key}, but there is {near}.")
     if values:
@@ -39,7 +42,7 @@ def misspelt_sources(subject: Subject) -> Iterator[Guess]:
     names, sources = [name_of(each) for each in subject.case.snapshot.all("ConfigMap")], []
     for source in subject.container.get("envFrom") or []:
         reference = source.get("configMapRef", {})
-        near = reference and not reference.get("optional") and _nearest(reference["name"], names)
+        near = reference and not reference.get("optional") and nearest(reference["name"], names)
         sources.append(source | {"configMapRef": reference | {"name": near}} if near else source)
     if sources != subject.container.get("envFrom", []):
         reason = "Its envFrom names a ConfigMap that does not exist, but one of nearly that name does."
@@ -48,7 +51,7 @@ def misspelt_sources(subject: Subject) -> Iterator[Guess]:
 
 def misspelt_account(subject: Subject) -> Iterator[Guess]:
     name, accounts = pod_spec(subject.workload).get("serviceAccountName"), subject.case.snapshot.all("ServiceAccount")
-    if name and (near := _nearest(name, map(name_of, accounts))):
+    if name and (near := nearest(name, map(name_of, accounts))):
         reason = f"There is no ServiceAccount/{name}, but there is {near}."
         yield subject.guess(reason, {(*POD, field): near for field in ("serviceAccountName", "serviceAccount")})
 
@@ -56,13 +59,28 @@ def misspelt_account(subject: Subject) -> Iterator[Guess]:
 def empty_sub_path(subject: Subject) -> Iterator[Guess]:
     """For a subPath that the volume lacks, the kubelet mounts an empty folder and says nothing."""
     for mount in subject.container.get("volumeMounts") or []:
-        files = _files(subject, lookup(subject.workload, (*POD, "volumes", Item("name", mount["name"]))) or {})
+        files = _files(subject, mount)
         wrong, target = mount.get("subPath"), PurePosixPath(mount["mountPath"]).name
         if not wrong or any(PurePosixPath(file).is_relative_to(wrong) for file in files):
             continue
-        if near := _nearest(wrong, files) or (target if target in files else files[0] if len(files) == 1 else None):
+        if near := nearest(wrong, files) or (target if target in files else files[0] if len(files) == 1 else None):
             path = (*subject.path, "volumeMounts", Item("mountPath", mount["mountPath"]), "subPath")
             yield subject.guess(f"The volume {mount['name']} has no file {wrong}, but it has {near}.", {path: near})
+
+
+def misplaced_mount(subject: Subject) -> Iterator[Guess]:
+    """The program misses a file that it has been given in another folder. Secrets stay where they were put."""
+    mounts = subject.container.get("volumeMounts") or []
+    lines = [each.error.line for each in subject.case.errors_of(subject.ref) if _NO_FILE.search(each.error.line)]
+    for wanted in sorted({PurePosixPath(path) for line in lines for path in paths_in(line)}):
+        holders = [mount for mount in mounts if wanted.name in _files(subject, mount) and "subPath" not in mount]
+        if len(holders) != 1 or any(wanted.is_relative_to(mount["mountPath"]) for mount in mounts):
+            continue
+        # The file alone, since a folder would hide whatever the image has there.
+        mount = holders[0] | {"mountPath": str(wanted), "subPath": wanted.name}
+        if lookup(subject.workload, (*POD, "volumes", Item("name", mount["name"]), "configMap")):
+            reason = f"It looks for {wanted}, and that file is mounted in {holders[0]['mountPath']}."
+            yield subject.guess(reason, {(*subject.path, "volumeMounts", Item("mountPath", str(wanted))): mount})
 
 
 def _references(subject: Subject) -> Iterator[tuple[str, FieldPath, str]]:
@@ -76,7 +94,8 @@ def _references(subject: Subject) -> Iterator[tuple[str, FieldPath, str]]:
         yield "Secret", (*POD, "volumes", Item("name", volume["name"]), "secret"), "secretName"
 
 
-def _files(subject: Subject, volume: Json) -> list[str]:
+def _files(subject: Subject, mount: Json) -> list[str]:
+    volume = lookup(subject.workload, (*POD, "volumes", Item("name", mount["name"]))) or {}
     for kind, field, name in (("ConfigMap", "configMap", "name"), ("Secret", "secret", "secretName")):
         if (source := volume.get(field)) and (found := subject.case.snapshot.get(kind, source[name])):
             return [item["path"] for item in source.get("items") or []] or _keys(found)
@@ -87,7 +106,7 @@ def _keys(config: Json) -> list[str]:
     return [*(config.get("data") or ()), *(config.get("binaryData") or ())]
 
 
-def _nearest(wrong: str, names: Iterable[str]) -> str | None:
+def nearest(wrong: str, names: Iterable[str]) -> str | None:
     """The only name like one that is not there. Case and punctuation do not count."""
 
     def plain(name: str) -> str:

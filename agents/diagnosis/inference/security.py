@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from stratus.agents.diagnosis.inference.subject import POD, Guess, Subject, consensus
+from stratus.agents.diagnosis.inference.subject import POD, Guess, Subject, consensus, paths_in
+from stratus.agents.diagnosis.trouble import READ_ONLY
 from stratus.tools.fields import FieldPath, Item, lookup
 
 NOBODY = 65534
 
 _USER = ("securityContext", "runAsUser")
-_READ_ONLY = re.compile(r"(?i)read-only file system|EROFS")
-_PATH = re.compile(r"(?<![\w/:.])/[\w.@+-]+(?:/[\w.@+-]+)*")
 # An empty volume over one of these would hide the program itself.
 _OF_THE_IMAGE = re.compile(r"/|/(app|etc|opt|usr|var|var/lib|usr/local|usr/share)|(/usr(/local)?)?/(s?bin|lib\w*)")
 
@@ -28,7 +27,7 @@ def scratch_space(subject: Subject) -> Iterator[Guess]:
         return
     mounted = [mount["mountPath"] for mount in subject.container.get("volumeMounts") or []]
     lines = (each.error.line for each in subject.case.errors_of(subject.ref))
-    found = {_folder(line) for line in lines if _READ_ONLY.search(line)}
+    found = {_folder(line) for line in lines if re.search(READ_ONLY, line)}
     folders = sorted(str(each) for each in found if each and not any(map(each.is_relative_to, mounted)))
     values: dict[FieldPath, object] = {}
     for folder in folders:
@@ -41,7 +40,7 @@ def scratch_space(subject: Subject) -> Iterator[Guess]:
 
 def _folder(line: str) -> PurePosixPath | None:
     """Where the write was to go. A line may begin with the path of the script or the source file that failed."""
-    if not (paths := _PATH.findall(line)):
+    if not (paths := paths_in(line)):
         return None
     path = PurePosixPath(paths[-1])
     is_folder = re.search(r"(?i)mkdir|makedirs|directory", line) or not path.suffix

@@ -1,5 +1,6 @@
 """One container under repair, and the sound ones that it can be compared with."""
 
+import re
 from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -60,6 +61,10 @@ class Subject:
     def guess(self, reason: str, values: dict[FieldPath, Any]) -> Guess:
         changes = [plans.setting(self.workload, path, value) for path, value in values.items()]
         return Guess(reason, plans.edit(self.case, self.workload, changes))
+
+
+def paths_in(line: str) -> list[str]:
+    return re.findall(r"(?<![\w/:.])/[\w.@+-]+(?:/[\w.@+-]+)*", line)
 
 
 def consensus(values: Iterable[T], at_least: int = 2) -> T | None:

@@ -1,4 +1,4 @@
-"""Each rule is a function from a case to the causes that it sees there. Rules do not know of one another."""
+"""Each rule is a function from a case to the causes that it sees there. No rule sees another's causes."""
 
 from collections.abc import Callable, Iterator
 
@@ -11,6 +11,8 @@ from stratus.agents.diagnosis.rules import (
     config,
     deleted,
     flags,
+    ingresses,
+    jobs,
     limits,
     network,
     ports,
@@ -20,6 +22,7 @@ from stratus.agents.diagnosis.rules import (
     scheduling,
     services,
     shadowing,
+    syntax,
     workloads,
 )
 
@@ -30,6 +33,7 @@ RULES: tuple[Rule, ...] = (
     ports.targets,
     ports.protocols,
     services.changed,
+    ingresses.dead_ends,
     deleted.services,
     deleted.references,
     calls.missing_services,
@@ -40,6 +44,7 @@ RULES: tuple[Rule, ...] = (
     network.host_aliases,
     network.policies,
     replicas.scaled_to_zero,
+    replicas.scaled_down,
     limits.refusing,
     scheduling.cordoned,
     scheduling.crowded_out,
@@ -53,8 +58,10 @@ RULES: tuple[Rule, ...] = (
     workloads.borrowed_commands,
     config.changed,
     config.odd_files,
+    syntax.malformed,
     shadowing.variables,
     flags.switched,
     runbooks.called_for,
     backoff.outlived,
+    jobs.failing,
 )

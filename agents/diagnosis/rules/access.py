@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from stratus.agents.cause import Cause
 from stratus.agents.diagnosis import plans
 from stratus.agents.diagnosis.case import Case, quote
+from stratus.agents.diagnosis.grants import GRANT_KINDS, account_of, accounts_in, role_of
 from stratus.agents.diagnosis.suspicion import is_recent
 from stratus.tools.actions import Create, Plan
 from stratus.tools.fields import apply
 from stratus.tools.kube.objects import Json, Ref, name_of
-from stratus.tools.kube.workloads import WORKLOAD_KINDS, pod_spec
+from stratus.tools.kube.workloads import WORKLOAD_KINDS
 
 _RBAC = "rbac.authorization.k8s.io"
 _REFUSAL = re.compile(r'cannot (\w+) resource \\*"([\w/.-]+)\\*" in API group \\*"([\w.-]*)\\*"( at the cluster)?')
@@ -41,7 +42,7 @@ def refused(case: Case) -> Iterator[Cause]:
         if not refusals:
             continue
         complaint, found = refusals[0]
-        account = pod_spec(workload).get("serviceAccountName") or "default"
+        account = account_of(workload)
         need = _Need(account, found[1], found[2], found[3], bool(found[4]))
         culprit, why, plan = next(_repairs(case, need), (ref, "", None))
         moved = any(
@@ -64,16 +65,17 @@ def refused(case: Case) -> Iterator[Cause]:
 
 def _repairs(case: Case, need: _Need) -> Iterator[tuple[Ref, str, Plan]]:
     roles, bindings = case.snapshot.all("Role"), case.snapshot.all("RoleBinding")
-    own = [role for role in roles if any(_binds(case, b, need.account) for b in _bindings_of(role, bindings))]
+    own = [role for role in roles if any(need.account in accounts_in(b) for b in _bindings_of(role, bindings))]
     granting = [role for role in roles if need.is_met_by(role)]
-    if any(role in own for role in granting) or {"Role", "RoleBinding", "ServiceAccount"} & case.snapshot.forbidden:
+    if any(role in own for role in granting) or {*GRANT_KINDS, "ServiceAccount"} & case.snapshot.forbidden:
         return
     for obj in [*own, *(binding for role in granting for binding in _bindings_of(role, bindings))]:
         for step in case.steps(obj):
             before = apply(obj, step.reverts)
-            if need.is_met_by(before) or _binds(case, before, need.account):
+            if need.is_met_by(before) or need.account in accounts_in(before):
                 ref, lost = Ref.of(obj), "that right" if obj in own else "that account"
                 yield ref, f": {ref} has lost {lost}", plans.edit(case, obj, step.reverts)
+    yield from _restorations(case, need)
     idle = [role for role in granting if not any(_is_in_use(case, b) for b in _bindings_of(role, bindings))]
     # Which credentials a workload may read is not for a guess.
     if len(idle) == 1 and not _Need(need.account, need.verb, "secrets", "", False).is_met_by(idle[0]):
@@ -89,20 +91,23 @@ def _repairs(case: Case, need: _Need) -> Iterator[tuple[Ref, str, Plan]]:
         yield ref, f": {ref} allows it, but is bound to nobody", plan
 
 
+def _restorations(case: Case, need: _Need) -> Iterator[tuple[Ref, str, Plan]]:
+    """A binding, its Role or both have gone, and the baseline or Helm has a copy."""
+    refs = sorted({Ref.of(copy.object) for copy in case.evidence.copies if copy.object["kind"] in GRANT_KINDS})
+    lost = [case.copies(ref)[0].object for ref in refs if not case.get(ref)]
+    known = [*case.snapshot.all(*GRANT_KINDS), *lost]
+    for role in (each for each in known if need.is_met_by(each)):
+        for binding in _bindings_of(role, known):
+            if need.account in accounts_in(binding) and (gone := [each for each in (role, binding) if each in lost]):
+                names, actions = " and ".join(str(Ref.of(each)) for each in gone), [Create(manifest=m) for m in gone]
+                plan = Plan(summary=f"Create {names} again", actions=tuple(actions))
+                yield Ref.of(gone[0]), f": {Ref.of(gone[0])} has been deleted", plan
+
+
 def _bindings_of(role: Json, bindings: list[Json]) -> list[Json]:
-    return [each for each in bindings if (each["roleRef"]["kind"], each["roleRef"]["name"]) == ("Role", name_of(role))]
-
-
-def _binds(case: Case, binding: Json, account: str) -> bool:
-    return any(_local_account(case, subject) == account for subject in binding.get("subjects") or [])
+    return [each for each in bindings if role_of(each) == name_of(role)]
 
 
 def _is_in_use(case: Case, binding: Json) -> bool:
     """Of a user, a group or another namespace's account there is no telling, so they count."""
-    accounts = (_local_account(case, subject) for subject in binding.get("subjects") or [])
-    return any(name is None or case.snapshot.get("ServiceAccount", name) for name in accounts)
-
-
-def _local_account(case: Case, subject: Json) -> str | None:
-    is_local = subject["kind"] == "ServiceAccount" and subject.get("namespace") in (None, "", case.snapshot.namespace)
-    return subject["name"] if is_local else None
+    return any(name is None or case.snapshot.get("ServiceAccount", name) for name in accounts_in(binding))

@@ -15,7 +15,7 @@ from stratus.tools.actions import Plan, Restart
 from stratus.tools.fields import Change, lookup
 from stratus.tools.graph.settings import settings_of
 from stratus.tools.kube.objects import Json, Ref, created_at, is_terminating, parse_time
-from stratus.tools.kube.workloads import containers_of
+from stratus.tools.kube.workloads import WORKLOAD_KINDS, containers_of
 from stratus.tools.redact import redact_text
 
 MAX_NARROW = 3
@@ -33,7 +33,7 @@ def changed(case: Case) -> Iterator[Cause]:
         if not readers:
             continue
         reader = max(readers, key=lambda each: suspicion(case, each, at, POSSIBLE))
-        errors = [*case.errors_of(reader), *case.errors_about(reader)]
+        errors = case.errors_around(reader)
         said = " ".join(complaint.error.line for complaint in errors)
         parts = [p for p in parts_of(case, reader, steps) if not any(flags_in(change.before) for change in p.reverts)]
         narrow = [hunk for part in parts for hunk in _hunks(part.reverts, said)]
@@ -71,7 +71,7 @@ def changed(case: Case) -> Iterator[Cause]:
 
 def odd_files(case: Case) -> Iterator[Cause]:
     """With no history: a failing workload's file, where others with its image agree on a slightly different one."""
-    for workload in case.within_reach("Deployment", "StatefulSet", "DaemonSet"):
+    for workload in case.within_reach(*WORKLOAD_KINDS):
         ref = Ref.of(workload)
         if not (case.is_failing(ref) and _may_hurt(case, ref)):
             continue
@@ -79,7 +79,7 @@ def odd_files(case: Case) -> Iterator[Cause]:
             other for other in case.sound_workloads if other is not workload and _images(other) == _images(workload)
         ]
         theirs = [_files(case, peer) for peer in peers]
-        errors = [*case.errors_of(ref), *case.errors_about(ref)]
+        errors = case.errors_around(ref)
         for key, (config, text) in _files(case, workload).items():
             usual = consensus(files[key][1] for files in theirs if key in files)
             if not usual or usual == text or not is_whole(redact_text(usual)) or _matcher(text, usual).ratio() < ALIKE:

@@ -6,14 +6,14 @@ from stratus.agents.cause import Cause
 from stratus.agents.diagnosis import plans
 from stratus.agents.diagnosis.addresses import told
 from stratus.agents.diagnosis.case import Case, quote
+from stratus.agents.diagnosis.inference.subject import POD
 from stratus.agents.diagnosis.suspicion import is_recent, was_added
 from stratus.oracles.services import target_port
 from stratus.tools.actions import Create, Delete, Plan
 from stratus.tools.graph.policies import DNS_PORT, refusing
 from stratus.tools.kube.objects import Json, Ref, name_of
-from stratus.tools.kube.workloads import TEMPLATE, WORKLOAD_KINDS, pod_spec
+from stratus.tools.kube.workloads import WORKLOAD_KINDS, pod_spec
 
-_POD = (*TEMPLATE, "spec")
 _RESOLVER = ("dnsPolicy", "dnsConfig", "hostNetwork")
 
 
@@ -25,7 +25,7 @@ def dns_policies(case: Case) -> Iterator[Cause]:
             continue
         wanted = "ClusterFirstWithHostNet" if spec.get("hostNetwork") else "ClusterFirst"
         earlier = [[c for c in step.reverts if c.path[3:4] and c.path[3] in _RESOLVER] for step in case.steps(workload)]
-        fixes = [*filter(None, earlier[:1]), [plans.setting(workload, (*_POD, "dnsPolicy"), wanted)]]
+        fixes = [*filter(None, earlier[:1]), [plans.setting(workload, (*POD, "dnsPolicy"), wanted)]]
         yield Cause(
             rule="dns-policy",
             culprit=ref,
@@ -50,7 +50,7 @@ def host_aliases(case: Case) -> Iterator[Cause]:
             if not (failed or case.may_fail_unseen(call.service)):
                 continue
             rest = [each | {"hostnames": [n for n in each.get("hostnames", ()) if n != call.host]} for each in aliases]
-            change = plans.setting(workload, (*_POD, "hostAliases"), [a for a in rest if a["hostnames"]] or None)
+            change = plans.setting(workload, (*POD, "hostAliases"), [a for a in rest if a["hostnames"]] or None)
             yield Cause(
                 rule="host-alias",
                 culprit=ref,

@@ -20,7 +20,7 @@ def variables(case: Case) -> Iterator[Cause]:
             env = container.get("env") or []
             added = any(change.path == (*path, "env") for step in steps for change in step.reverts)
             for index in _repeats(env):
-                name, errors = env[index]["name"], [*case.errors_of(ref), *case.errors_about(ref)]
+                name, errors = env[index]["name"], case.errors_around(ref)
                 change = plans.setting(workload, (*path, "env"), [*env[:index], *env[index + 1 :]])
                 yield Cause(
                     rule="shadowed-variable",

@@ -8,6 +8,7 @@ from stratus.agents.diagnosis import history, holds, inference, plans
 from stratus.agents.diagnosis.case import Case, quote
 from stratus.agents.diagnosis.guilt import FITTING, POSSIBLE, Part, is_probe_removal, parts_of
 from stratus.agents.diagnosis.inference.subject import Guess
+from stratus.agents.diagnosis.rules.flags import flags_in
 from stratus.agents.diagnosis.suspicion import is_recent, is_suspect, suspicion
 from stratus.agents.diagnosis.trouble import Kind, Trouble
 from stratus.tools.actions import Plan
@@ -47,13 +48,15 @@ def broken(case: Case) -> Iterator[Cause]:
             sure = []
         remedies = [*_reverts(case, workload, sure), *(g.plan for g in guesses), *_reverts(case, workload, parts)]
         state, advice = _WORDING[trouble.kind]
+        is_own_doing = any(part.guilt >= FITTING for part in sure)
+        confidence = _confidence(case, ref, trouble, explained=bool(guesses) or is_own_doing)
+        if trouble.kind == "memory" and not is_own_doing and _was_reconfigured(case, ref):
+            confidence = min(confidence, 0.45)
         yield Cause(
             rule=f"workload-{trouble.kind}",
             culprit=ref,
             summary=f"{ref} {state}{_why(case, ref, sure, guesses)}",
-            confidence=_confidence(
-                case, ref, trouble, explained=bool(guesses) or any(part.guilt >= FITTING for part in sure)
-            ),
+            confidence=confidence,
             evidence=(
                 trouble.detail,
                 *quote(case.errors_of(ref)),
@@ -140,6 +143,17 @@ def _confidence(case: Case, ref: Ref, trouble: Trouble, explained: bool) -> floa
     return confidence if case.is_subject(ref) or case.errors_about(ref) else confidence * 0.6
 
 
+def _was_reconfigured(case: Case, workload: Ref) -> bool:
+    """Whether its own config, or the flags that it is served, have just changed in a way that can be taken back."""
+    for ref in (ref for ref in case.graph.dependencies(workload) if ref.kind == "ConfigMap"):
+        config = case.get(ref)
+        if config and (at := history.written_at(config)) > max(created_at(config), case.onset - history.FRESH_SECONDS):
+            is_read = ref in case.graph.uses(workload) and any(step.at == at for step in case.steps(config))
+            if is_read or any(map(flags_in, (config.get("data") or {}).values())):
+                return True
+    return False
+
+
 def _since_serving(case: Case, workload: Json) -> list[history.Step]:
     """While an old pod still serves, whatever was in its revision is innocent."""
     steps = case.steps(workload)
@@ -184,8 +198,8 @@ def _reverts(case: Case, workload: Json, parts: Sequence[Part]) -> Iterator[Plan
     if not parts:
         return
     step = parts[0].step
-    if together := [c for part in parts if part.step is step and part.guilt >= FITTING for c in part.reverts]:
-        yield plans.edit(case, workload, [change for change in step.reverts if change in together])
+    if together := [c.path for part in parts if part.step is step and part.guilt >= FITTING for c in part.reverts]:
+        yield plans.edit(case, workload, [change for change in step.reverts if change.path in together])
     whole = [change for change in step.reverts if not _drops_working_probe(case, workload, change)]
     yield plans.edit(case, workload, whole, f"{Ref.of(workload)}: revert all of {step.name}")
 

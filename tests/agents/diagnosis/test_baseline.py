@@ -13,6 +13,7 @@ from stratus.tools.errors import StratusError
 from stratus.tools.journal import Journal
 from stratus.tools.kube.objects import Ref
 from tests.agents.diagnosis.builders import CRASHING, NAMESPACE, NO_IMAGE, World, main, mounting, ref, template
+from tests.agents.diagnosis.test_prerequisites import FORBIDDEN, LISTING, bind
 
 CONF = "banner = {}\nlog = info\npassword = hunter-two\nworkers = {}\n"
 UNCONFIGURED = {"state": {"waiting": {"reason": "CreateContainerConfigError", "message": "tuning: no key POOL"}}}
@@ -169,3 +170,16 @@ def test_the_last_helm_upgrade_is_history_too(world: World) -> None:
     assert world.repaired()["data"] == {"db.conf": "tls off"}
     assert "revision 2 of the Helm release blog" in " ".join(world.causes()[0].evidence)
     assert world.causes()[0].remedies[0].actions[1].target == ref("db")
+
+
+@pytest.mark.parametrize("gone", [["Role"], ["RoleBinding"], ["Role", "RoleBinding"]])
+def test_deleted_rights_are_given_back_as_they_were(world: World, memory: Memory, gone: list[str]) -> None:
+    binding = bind(world, "default")
+    world.add("Role", "finder", rules=LISTING)
+    memory.record()
+    for kind in gone:
+        del world.objects[kind, "finder"]
+    world.log("api", FORBIDDEN)
+    made = [action.manifest for action in memory.recall().causes()[0].remedies[0].actions]
+    assert [(each["kind"], each["metadata"]["name"]) for each in made] == [(kind, "finder") for kind in gone]
+    assert all(each.get("rules") == LISTING or each["roleRef"] == binding["roleRef"] for each in made)

@@ -1,0 +1,71 @@
+"""A mounted file must parse in the format of its name, if its reader says that something does not."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from pathlib import PurePosixPath
+
+import orjson
+import yaml
+
+from stratus.agents.cause import Cause
+from stratus.agents.diagnosis import plans
+from stratus.agents.diagnosis.case import Case, quote
+from stratus.tools.actions import Plan
+from stratus.tools.graph.settings import Setting, settings_of
+from stratus.tools.kube.objects import Json, Ref
+from stratus.tools.kube.workloads import WORKLOAD_KINDS
+
+_COMPLAINT = re.compile(
+    r"(?i)(json|ya?ml|toml)[\w.]*(error|exception)|\b(json|yaml|toml): |pars(e|ing)|unmarshal|syntax"
+)
+_TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[}\]])')
+
+
+def _read_yaml(text: str) -> object:
+    return list(yaml.parse(text, yaml.SafeLoader))  # builds nothing, so tags and aliases cost nothing
+
+
+_READERS: dict[str, Callable[[str], object]] = {
+    ".json": orjson.loads,
+    ".toml": tomllib.loads,
+    ".yaml": _read_yaml,
+    ".yml": _read_yaml,
+}
+
+
+def malformed(case: Case) -> Iterator[Cause]:
+    for workload in case.within_reach(*WORKLOAD_KINDS):
+        ref = Ref.of(workload)
+        said = [each for each in case.errors_of(ref) if not each.service and _COMPLAINT.search(each.error.line)]
+        for file in settings_of(case.snapshot, workload) if said and ref in case.troubles else ():
+            config = case.get(file.holder) if file.holder.kind == "ConfigMap" else None
+            if config and (problem := _problem(file.name, file.text)):
+                yield Cause(
+                    rule="malformed-file",
+                    culprit=file.holder,
+                    summary=f"{file.name} in {file.holder}, which {ref} reads, does not parse{problem}",
+                    # A template that is filled in as the pod starts never did parse.
+                    confidence=0.5 if re.search(r"\{\{|\$\{", file.text) else 0.88,
+                    evidence=(*plans.last_written(case, config), *quote(said)),
+                    remedies=(*_mending(case, config, file), *plans.reverting(case, config, file.path)),
+                    advice=f"Correct {file.name} in {file.holder}, and restart {ref}.",
+                )
+
+
+def _problem(name: str, text: str) -> str:
+    """Only where it is, since a parser's message quotes the file."""
+    try:
+        _READERS.get(PurePosixPath(name).suffix, str)(text)
+    except (ValueError, RecursionError, yaml.YAMLError) as error:
+        lines = re.findall(r"\bline (\d+),? column", str(error))
+        return f" at line {lines[-1]}" if lines else " at all"
+    return ""
+
+
+def _mending(case: Case, config: Json, file: Setting) -> Iterator[Plan]:
+    """Only a slip that can be put right without changing what the file says."""
+    mended = _TRAILING_COMMA.sub(lambda match: match[1] or "", file.text) if file.name.endswith(".json") else file.text
+    if not _problem(file.name, mended):
+        summary = f"{file.holder}: remove the trailing comma from {file.name}"
+        yield plans.edit(case, config, [plans.setting(config, file.path, mended)], summary)
