@@ -16,8 +16,8 @@ def rewritten(value: str | list[str], rewrite: Callable[[str], str]) -> str | li
 
 def edits(change: Change) -> list[Change]:
     """What a change does to each option; nothing unless it is to a command line, and to its options alone."""
-    is_command_line = change.path[-1:] in (("args",), ("command",))
-    if not (is_command_line and isinstance(change.before, list) and isinstance(change.after, list)):
+    is_words = isinstance(change.before, list | None) and isinstance(change.after, list | None)
+    if not (is_words and change.path[-1:] in (("args",), ("command",))):
         return []
     found = diff(_options(change.before), _options(change.after))
     return found if all(each.path and name_of(each).startswith("-") for each in found) else []
@@ -39,7 +39,7 @@ def separately(change: Change) -> Iterator[tuple[str, Change]]:
         yield name_of(edit), change.model_copy(update={"after": _words(apply(_options(change.before), [edit]))})
 
 
-def carried_over(change: Change, words: list[str], overwrite: bool) -> list[str]:
+def carried_over(change: Change, words: list[str], overwrite: bool) -> list[str] | None:
     """A later command line, with the change made to it. Options that have changed since need `overwrite`."""
     options = _options(words)
     for edit in edits(change):
@@ -49,10 +49,10 @@ def carried_over(change: Change, words: list[str], overwrite: bool) -> list[str]
     return _words(options)
 
 
-def _options(words: list[str]) -> list[Json]:
+def _options(words: list[str] | None) -> list[Json]:
     """An option takes the word after it, unless it has its value already or that word is an option too."""
     groups: list[list[str]] = []
-    for word in map(str, words):
+    for word in map(str, words or ()):
         last = groups[-1] if groups else []
         if len(last) == 1 and last[0].startswith("-") and "=" not in last[0] and not word.startswith("-"):
             last.append(word)
@@ -67,5 +67,5 @@ def _options(words: list[str]) -> list[Json]:
     return options
 
 
-def _words(options: list[Json] | None) -> list[str]:
-    return [word for option in options or [] for word in option["words"]]
+def _words(options: list[Json] | None) -> list[str] | None:
+    return [word for option in options or [] for word in option["words"]] or None

@@ -176,7 +176,10 @@ def _outside_addresses(case: Case, workload: Json, complaint: Complaint) -> Iter
         if all(each == host or (each[0].isdigit() and port in (None, number)) for each, number in error.addresses):
             yield host, port
     settings = list(settings_of(case.snapshot, workload))
+    rules = [rule for ingress in case.snapshot.all("Ingress") for rule in ingress["spec"].get("rules") or []]
     for host, port in error.addresses:
+        if any(rule.get("host") == host for rule in rules):  # the URL of the request that it was serving
+            continue
         holders = [case.get(setting.holder) for setting in settings if host in setting.text]
         is_address = holders or (host[0].isalpha() and re.search(rf"(://|lookup ){re.escape(host)}", error.line))
         # A Service of ours under another namespace's name is more likely a slip.

@@ -69,9 +69,9 @@ LINES = st.lists(st.sampled_from(["--a", "--a=1", "--b=2", "-c", "x", "y", "", "
 @given(LINES, LINES, LINES)
 def test_taking_back_every_option_gives_the_earlier_line(now: list[str], then: list[str], later: list[str]) -> None:
     change = Change(path=("args",), before=now, after=then)
-    assert options.carried_over(change, now, overwrite=False) == (then if options.edits(change) else now)
-    assert set(options.carried_over(change, later, overwrite=True)) <= {*later, *then}
-    assert all(set(each.after) <= {*now, *then} for _, each in options.separately(change))
+    assert (options.carried_over(change, now, overwrite=False) or []) == (then if options.edits(change) else now)
+    assert set(options.carried_over(change, later, overwrite=True) or ()) <= {*later, *then}
+    assert all(set(each.after or ()) <= {*now, *then} for _, each in options.separately(change))
 
 
 def test_after_a_failed_attempt_to_mend_a_field_the_value_from_before_both_is_offered(world: World) -> None:

@@ -68,3 +68,9 @@ def test_a_broken_invariant_is_still_repaired_beside_a_shared_cause(world: World
     port: Json = world["Service/web"]["spec"]["ports"][0]
     port["targetPort"] = "nowhere"
     assert [cause.rule for cause in world.causes()] == ["outside-dependency", "service-target-port"]
+
+
+def test_the_apps_own_public_address_is_no_outside_dependency(world: World) -> None:
+    world.add("Ingress", "public", spec={"rules": [{"host": "blog.example.com"}]})
+    world.log("api", '{"level": "error", "url": "https://blog.example.com/posts", "status": 500}')
+    assert world.causes()[0].rule == "recent-change"
