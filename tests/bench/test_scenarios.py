@@ -143,3 +143,9 @@ def test_a_disguise_leaves_no_name_or_port_and_follows_the_seed() -> None:
     host = step.value.removesuffix(":0000")
     assert app.topology.services[step.name].settings.env[step.key] == f"{host}:{app.topology.services[host].port}"
     assert App.of(scenario.app, "any", 1).topology == app.topology != App.of(scenario.app, "any", 2).topology
+
+
+def test_the_projects_own_scenarios_can_be_read() -> None:
+    files = (Path(__file__).parents[1] / "scenarios").rglob("*.yaml")
+    names = [each.id for file in files if "inject:" in file.read_text() for each in own.read(file)]
+    assert len(set(names)) == len(names) >= 29
