@@ -1,6 +1,7 @@
 """Settings from flags, `STRATUS_*` variables and stratus.yaml, which win in that order."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, get_origin
 
@@ -35,20 +36,30 @@ def load_config(file: Path | None = None, **flags: Any) -> Config:
         )
     variables = _variables()
     given = {key: value for key, value in flags.items() if value not in (None, [], ())}
+    for key in ("namespace", "context", "kubeconfig"):  # a template's unset variable must not pick another target
+        if key in document.data and not document.data[key] and key not in variables | given:
+            raise StratusError(f"{document.where([key])}: {key} is empty.", "Give it a value, or remove the line.")
     try:
         return Config.model_validate(_overlay(_overlay(document.data, variables), given))
     except ValidationError as error:
         location, problem = explain(error, Config)
         key = str(location[0]) if location else ""
-        if key in given:
-            source = f"--{key.removesuffix('s') if key == 'probes' else key}"
-        elif key in variables and not (
-            len(location) > 1 and isinstance(variables[key], dict) and location[1] not in variables[key]
-        ):
+        if _comes_from(given, location):
+            flag = location[1] if len(location) > 1 and isinstance(given[key], dict) else key
+            source = "--probe" if flag == "probes" else f"--{flag}".replace("_", "-")
+        elif _comes_from(variables, location):
             source = f"STRATUS_{key.upper()}"
         else:
             source = document.where(location) or "The settings"
         raise StratusError(f"{source}: {problem}") from None
+
+
+def _comes_from(layer: dict[str, Any], location: Sequence[Any]) -> bool:
+    """A layer that sets one key of a section is not to blame for the others."""
+    if not location or location[0] not in layer:
+        return False
+    section = layer[location[0]]
+    return len(location) == 1 or not isinstance(section, dict) or location[1] in section
 
 
 class _Variables(EnvSettingsSource):

@@ -42,8 +42,23 @@ def test_an_error_names_where_the_value_came_from(file, monkeypatch):
         load_config(file)
 
 
+def test_a_flag_is_blamed_only_for_its_own_key_of_a_section(file):
+    with pytest.raises(StratusError, match=r"^--selector: "):
+        load_config(file, watch={"selector": ""})
+    file.write_text("server:\n  session: soon\n")
+    with pytest.raises(StratusError, match="line 2"):
+        load_config(file, server={"port": 80})
+
+
 @pytest.mark.parametrize("text", ["policy: {max_actions: 21}", "policy: {max_attempts: 11}", "- a list"])
 def test_the_safety_limits_cannot_be_raised(tmp_path, text):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(StratusError, match=r"c\.yaml, line 1"):
         load_config(tmp_path / "c.yaml")
+
+
+def test_an_empty_namespace_does_not_mean_the_default_one(tmp_path):
+    (tmp_path / "stratus.yaml").write_text("# from a template\nnamespace:\n")
+    with pytest.raises(StratusError, match="line 2: namespace is empty"):
+        load_config(tmp_path / "stratus.yaml")
+    assert load_config(tmp_path / "stratus.yaml", namespace="shop").namespace == "shop"

@@ -5,99 +5,18 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ValidationError
-from yaml import composer, constructor, cyaml, resolver
 
 from stratus.tools.errors import StratusError
+from stratus.tools.yaml_loader import Loader
 
 MAX_BYTES = 4 * 2**20
-MAX_DEPTH = 64
-# These two are for a whole file, with its aliases expanded.
-MAX_NODES = 250_000
-MAX_CHARACTERS = 4 * MAX_BYTES
 
 M = TypeVar("M", bound=BaseModel)
-
-
-class _Loader(composer.Composer, cyaml.CParser, constructor.SafeConstructor, resolver.Resolver):
-    """Parses with libyaml, from which kubectl's parser descends. Its composer is not used: deep nesting crashes it.
-
-    Keeps as text what Kubernetes does: keys, dates, a lone `=`, and `80:30`, which YAML 1.1 reads in base 60.
-    """
-
-    def __init__(self, text: str, repeats: bool) -> None:
-        cyaml.CParser.__init__(self, text)
-        for base in (composer.Composer, constructor.SafeConstructor, resolver.Resolver):
-            base.__init__(self)
-        self._repeats = repeats
-        self._nodes = self._characters = self._depth = 0
-
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
-        event = self.peek_event()
-        self._depth += 1
-        self._count(event, self._depth)
-        node = super().compose_node(parent, index)
-        assert node is not None
-        if isinstance(event, yaml.AliasEvent):
-            self._count_copy(node, event, self._depth)
-        elif isinstance(node, yaml.MappingNode):
-            self._check_keys(node)
-        self._depth -= 1
-        return node
-
-    def _count(self, place: Any, depth: int, characters: int = 0) -> None:
-        self._nodes += 1
-        self._characters += characters
-        if depth > MAX_DEPTH:
-            raise _problem(f"it nests more than {MAX_DEPTH} levels deep", place)
-        if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
-            raise _problem(f"it expands to more than {MAX_NODES:,} values or {MAX_CHARACTERS // 2**20} MiB", place)
-
-    def _count_copy(self, node: yaml.Node, alias: yaml.AliasEvent, depth: int) -> None:
-        if isinstance(node, yaml.ScalarNode):
-            self._count(alias, depth, len(node.value))
-            return
-        self._count(alias, depth if node.end_mark else MAX_DEPTH + 1)  # with no end yet, it contains itself
-        for part in node.value if isinstance(node, yaml.SequenceNode) else chain.from_iterable(node.value):
-            self._count_copy(part, alias, depth + 1)
-
-    def _check_keys(self, node: yaml.MappingNode) -> None:
-        """Of repeated keys, YAML silently keeps the last."""
-        keys = set()
-        for key, _ in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise _problem("a key must be plain text", key)
-            if key.value in keys and key.value != "<<" and not self._repeats:
-                raise _problem(f"{key.value!r} is given twice", key)
-            keys.add(key.value)
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        if not isinstance(node, yaml.MappingNode):
-            raise _problem("a mapping is expected", node)
-        self.flatten_mapping(node)
-        return {key.value: self.construct_object(value, deep) for key, value in node.value}
-
-    def construct_plain(self, node: yaml.ScalarNode) -> Any:
-        text, type_ = self.construct_scalar(node), node.tag.rpartition(":")[2]
-        if type_ in ("timestamp", "value") or ":" in text:
-            return text
-        try:
-            return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
-        except (ValueError, LookupError):
-            raise _problem(f"this is not a valid {type_}", node) from None
-
-
-def _problem(problem: str, place: Any) -> yaml.MarkedYAMLError:
-    return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)
-
-
-for _type in ("timestamp", "value", "bool", "int", "float"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_type}", _Loader.construct_plain)
 
 
 @dataclass(frozen=True)
@@ -175,6 +94,8 @@ def parse_documents(content: bytes | str, source: str, *, repeats: bool = False)
     """With `repeats`, a key may be given twice, and the last one counts."""
     _check_size(content, source, MAX_BYTES)
     text = content if isinstance(content, str) else _decode(content, source)
+    if text.lstrip().startswith(("//", "/*")):  # YAML would take it for the start of a key
+        raise StratusError(f"{source}, line 1: neither JSON nor YAML has such comments.", "Remove it.")
     try:
         return [document for document in _load(text, source, repeats) if document.data is not None]
     except yaml.MarkedYAMLError as error:
@@ -191,6 +112,8 @@ def parse_documents(content: bytes | str, source: str, *, repeats: bool = False)
 def _remedy(text: str, line: str) -> str:
     if "\xa0" in text:
         return "It holds no-break spaces: replace them with plain ones."
+    if line.lstrip().startswith("```"):
+        return "Remove the Markdown code fence."
     return "Indent with spaces, not tabs." if line.lstrip(" ").startswith("\t") else "Correct the YAML."
 
 
@@ -219,7 +142,7 @@ def _load(text: str, source: str, repeats: bool) -> Iterator[Document]:
 
 
 def _load_yaml(text: str, source: str, repeats: bool) -> Iterator[Document]:
-    loader = _Loader(text, repeats)
+    loader = Loader(text, repeats)
     while loader.check_node():
         node = loader.get_node()
         assert node is not None

@@ -108,7 +108,11 @@ def _scenario(case: _Case, path: Path) -> Scenario:
         history=case.history,
         alerts=case.alerts,
     )
-    if not App.of(source, "any").requests:
+    try:
+        app = App.of(source, "any")
+    except StratusError as error:
+        raise StratusError(f"{path}, scenario {case.name}: {error.message}", error.remedy) from None
+    if not app.requests:
         raise StratusError(f"{path}: the grader has no request to send.", "List some under `requests`.")
     return Scenario(
         suite="file",

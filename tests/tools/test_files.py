@@ -38,6 +38,8 @@ def test_values_are_read_as_kubernetes_reads_them(text: str, data: object) -> No
         (b"a:\xc2\xa01\nb: 2", "no-break spaces"),
         (b"a: 1\nb: caf\xe9", "line 2.*UTF-8"),
         (b"a: 1\nb: \x1b[0m", "line 2: control characters"),
+        (b"```yaml\na: 1\n```", "line 1.*code fence"),
+        (b'// note\n{"a": 1}', "line 1.*comments"),
         (b"a: !!bool maybe", "line 1: this is not a valid bool"),
         (b"a: !!map [1]", "a mapping is expected"),
         (b"a: !!python/name:os.getcwd", "constructor"),
@@ -77,7 +79,7 @@ def test_tabs_are_allowed_where_kubectl_allows_them() -> None:
 
 
 def test_aliases_are_counted_over_the_whole_file(monkeypatch: pytest.MonkeyPatch) -> None:
-    monkeypatch.setattr("stratus.tools.files.MAX_NODES", 100)
+    monkeypatch.setattr("stratus.tools.yaml_loader.MAX_NODES", 100)
     document = "---\n[&a [1, 2, 3], &b [*a, *a, *a], [*b, *b]]\n"
     assert parse_documents(document, "a")
     with pytest.raises(StratusError, match="line 6: it expands to more than 100 values"):

@@ -10,6 +10,10 @@ _REMEDIES = {
 }
 
 
+class UnknownKind(StratusError):
+    """The cluster serves no such kind."""
+
+
 class ClusterError(StratusError):
     @property
     def transient(self) -> bool:

@@ -9,7 +9,7 @@ import tenacity
 
 from stratus.tools.errors import StratusError
 from stratus.tools.kube.connection import Connection, Query, Response
-from stratus.tools.kube.failures import ApiError, ClusterError
+from stratus.tools.kube.failures import ApiError, ClusterError, UnknownKind
 from stratus.tools.kube.kinds import BUILT_IN, Resource
 from stratus.tools.kube.objects import Json, Ref
 
@@ -168,7 +168,7 @@ class Reader:
         found = next(filter(fits, BUILT_IN.values()), None) or next(filter(fits, self._served(api_version)), None)
         if found is None:
             name = f"{spelling} ({api_version})" if api_version else spelling
-            raise StratusError(f"This cluster has no kind {name}.", "`kubectl api-resources` lists the kinds.")
+            raise UnknownKind(f"This cluster has no kind {name}.", "`kubectl api-resources` lists the kinds.")
         return found
 
     def _served(self, api_version: str) -> Iterator[Resource]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from stratus.tools.errors import Refused, StratusError
 from stratus.tools.files import Document, parse_documents, read_documents
+from stratus.tools.kube.failures import UnknownKind
 from stratus.tools.kube.objects import Json
 from stratus.tools.kubectl import selectors
 from stratus.tools.kubectl.arguments import Arguments
@@ -36,8 +37,7 @@ def read(names: Sequence[str | Path], draft: Draft, *, recursive: bool = False) 
     manifests = []
     for path in [draft.local_path(name) for name in names]:
         documents = [document for file in _files(path, recursive) for document in read_documents(file)]
-        found = [manifest for document in documents for manifest in _objects(as_json(document), document, (), draft)]
-        if not found:
+        if not (found := _manifests(documents, draft)):
             raise StratusError(f"{path} holds no objects.", "Check the path.")
         manifests += found
     return manifests
@@ -45,7 +45,10 @@ def read(names: Sequence[str | Path], draft: Draft, *, recursive: bool = False) 
 
 def parse(text: str, draft: Draft) -> list[Json]:
     """The same for YAML or JSON that is in no file."""
-    documents = parse_documents(text, "The manifests")
+    return _manifests(parse_documents(text, "The manifests"), draft)
+
+
+def _manifests(documents: list[Document], draft: Draft) -> list[Json]:
     return [manifest for document in documents for manifest in _objects(as_json(document), document, (), draft)]
 
 
@@ -81,7 +84,10 @@ def _checked(data: Any, where: str, draft: Draft) -> Json:
             raise StratusError(f"{where}: metadata.{field} must map names to text.", "Quote numbers and true/false.")
     if not _API_VERSION.fullmatch(data["apiVersion"]):
         raise StratusError(f"{where}: {api_version!r} is not an apiVersion.", "Write it like v1 or apps/v1.")
-    resource = draft.reader.resource(data["kind"], data["apiVersion"])
+    try:
+        resource = draft.reader.resource(data["kind"], data["apiVersion"])
+    except UnknownKind as error:
+        raise UnknownKind(f"{where}: {error.message}", error.remedy) from None
     if resource.kind != kind:
         raise StratusError(f"{where}: {kind!r} is not a kind.", f"Write {resource.kind}.")
     ref, namespace = draft.ref(resource, metadata["name"]), metadata.pop("namespace", None)

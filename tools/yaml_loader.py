@@ -1,0 +1,88 @@
+"""YAML as Kubernetes reads it, with bounds on what a small file can expand to."""
+
+from itertools import chain
+from typing import Any
+
+import yaml
+from yaml import composer, constructor, cyaml, resolver
+
+MAX_DEPTH = 64
+# These two are for a whole file, with its aliases expanded.
+MAX_NODES = 250_000
+MAX_CHARACTERS = 16 * 2**20
+
+
+class Loader(composer.Composer, cyaml.CParser, constructor.SafeConstructor, resolver.Resolver):
+    """Parses with libyaml, from which kubectl's parser descends. Its composer is not used: deep nesting crashes it.
+
+    Keeps as text what Kubernetes does: keys, dates, a lone `=`, and `80:30`, which YAML 1.1 reads in base 60.
+    """
+
+    def __init__(self, text: str, repeats: bool) -> None:
+        cyaml.CParser.__init__(self, text)
+        for base in (composer.Composer, constructor.SafeConstructor, resolver.Resolver):
+            base.__init__(self)
+        self._repeats = repeats
+        self._nodes = self._characters = self._depth = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+        event = self.peek_event()
+        self._depth += 1
+        self._count(event, self._depth)
+        node = super().compose_node(parent, index)
+        assert node is not None
+        if isinstance(event, yaml.AliasEvent):
+            self._count_copy(node, event, self._depth)
+        elif isinstance(node, yaml.MappingNode):
+            self._check_keys(node)
+        self._depth -= 1
+        return node
+
+    def _count(self, place: Any, depth: int, characters: int = 0) -> None:
+        self._nodes += 1
+        self._characters += characters
+        if depth > MAX_DEPTH:
+            raise _problem(f"it nests more than {MAX_DEPTH} levels deep", place)
+        if self._nodes > MAX_NODES or self._characters > MAX_CHARACTERS:
+            raise _problem(f"it expands to more than {MAX_NODES:,} values or {MAX_CHARACTERS // 2**20} MiB", place)
+
+    def _count_copy(self, node: yaml.Node, alias: yaml.AliasEvent, depth: int) -> None:
+        if isinstance(node, yaml.ScalarNode):
+            self._count(alias, depth, len(node.value))
+            return
+        self._count(alias, depth if node.end_mark else MAX_DEPTH + 1)  # with no end yet, it contains itself
+        for part in node.value if isinstance(node, yaml.SequenceNode) else chain.from_iterable(node.value):
+            self._count_copy(part, alias, depth + 1)
+
+    def _check_keys(self, node: yaml.MappingNode) -> None:
+        """Of repeated keys, YAML silently keeps the last."""
+        keys = set()
+        for key, _ in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise _problem("a key must be plain text", key)
+            if key.value in keys and key.value != "<<" and not self._repeats:
+                raise _problem(f"{key.value!r} is given twice", key)
+            keys.add(key.value)
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        if not isinstance(node, yaml.MappingNode):
+            raise _problem("a mapping is expected", node)
+        self.flatten_mapping(node)
+        return {key.value: self.construct_object(value, deep) for key, value in node.value}
+
+    def construct_plain(self, node: yaml.ScalarNode) -> Any:
+        text, type_ = self.construct_scalar(node), node.tag.rpartition(":")[2]
+        if type_ in ("timestamp", "value") or ":" in text:
+            return text
+        try:
+            return yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+        except (ValueError, LookupError):
+            raise _problem(f"this is not a valid {type_}", node) from None
+
+
+def _problem(problem: str, place: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=place.start_mark)
+
+
+for _type in ("timestamp", "value", "bool", "int", "float"):
+    Loader.add_constructor(f"tag:yaml.org,2002:{_type}", Loader.construct_plain)
