@@ -17,7 +17,7 @@ from stratus.oracles.services import Services, port_number, target_port
 from stratus.oracles.settings import Probe
 from stratus.tools.graph import Graph
 from stratus.tools.http import Http, NoBackend, Unreachable
-from stratus.tools.kube.objects import Json, Ref, labels_of, name_of, selects
+from stratus.tools.kube.objects import Json, Ref, annotations_of, labels_of, name_of, selects
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import containers_of
 
@@ -67,7 +67,8 @@ class DerivedProbes:
         found = []
         for service in services.selecting():
             target, pods = _Target(), services.endpoints(service) or snapshot.backends_of(service)
-            if not any(_shielded(pod, snapshot) for pod in services.pods(service)):
+            serves_unready = service["spec"].get("publishNotReadyAddresses")  # so every starting pod would fail it
+            if not serves_unready and not any(_shielded(pod, snapshot) for pod in services.pods(service)):
                 target.probe = readiness_probe(service, pods)
                 _aim(target, service, services)
             if target.probe:
@@ -129,6 +130,8 @@ def _aim(target: _Target, service: Json, services: Services) -> None:
 
 def _misses_its_pods(service: Json, pods: list[Json]) -> bool:
     """Whether the pods name their ports, and the Service leads to none of them. Only a hint: naming is optional."""
+    if service["spec"].get("clusterIP") == "None":
+        return False  # its callers dial the pods on a port of their own choosing, and its own is often a placeholder
     for pod in pods:
         named = {port["containerPort"] for container in containers_of(pod) for port in container.get("ports") or []}
         for container in containers_of(pod):
@@ -144,7 +147,9 @@ def _misses_its_pods(service: Json, pods: list[Json]) -> bool:
 def _shielded(pod: Json, snapshot: Snapshot) -> bool:
     """Whether a mesh or a NetworkPolicy may turn the API server away, which can look like a closed port."""
     policies = [policy["spec"] for policy in snapshot.all("NetworkPolicy")]
-    return any(container["name"] in _MESH_PROXIES for container in containers_of(pod)) or any(
+    has_sidecar = any(container["name"] in _MESH_PROXIES for container in containers_of(pod))
+    in_mesh = has_sidecar or annotations_of(pod).get("ambient.istio.io/redirection") == "enabled"
+    return in_mesh or any(
         "Ingress" in spec.get("policyTypes", ["Ingress"]) and selects(spec.get("podSelector", {}), labels_of(pod))
         for spec in policies
     )

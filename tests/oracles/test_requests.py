@@ -1,6 +1,7 @@
 import pytest
 from pydantic import ValidationError
 
+from stratus.oracles.health import Health
 from stratus.oracles.requests import Requests
 from stratus.oracles.settings import OracleSettings
 from stratus.tools.http import Http
@@ -103,6 +104,41 @@ def test_pods_that_the_api_server_cannot_reach_raise_no_alarm(oracle, web):
 def test_nothing_is_sent_where_it_could_mislead(oracle, web, parts):
     assert oracle().read(snapshot(deployment(), service(), caller(), parts)).state == "not_covered"
     assert web.seen == []
+
+
+def in_mesh(group):
+    meshed = pod(**READY)
+    if group:
+        meshed["spec"].setdefault(group, []).append({"name": "istio-proxy", "restartPolicy": "Always"})
+    else:
+        meshed["metadata"]["annotations"] = {"ambient.istio.io/redirection": "enabled"}
+    return meshed
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        [in_mesh("containers"), service()],
+        [in_mesh("initContainers"), service()],
+        [in_mesh(None), service()],
+        [pod(ports=[{"containerPort": 8080}]), service(clusterIP="None", port=1234, target=1234)],
+        [pod(**READY), service(clusterIP="None", ports=None)],
+        [pod(**READY), service(clusterIP="None", publishNotReadyAddresses=True)],
+        [pod(**READY), service(selects="gone", type="ExternalName", externalName="db.example.com")],
+    ],
+    ids=["sidecar", "native sidecar", "ambient", "placeholder port", "no port", "unready peers", "ExternalName"],
+)
+def test_meshes_and_unusual_services_are_healthy_and_not_probed(oracle, web, parts):
+    app = snapshot(deployment(), caller(), parts)
+    assert (oracle().read(app).state, web.seen) == ("not_covered", [])
+    assert [symptom for symptom in Health().read(app).symptoms if symptom.subject == "Service/web"] == []
+
+
+def test_a_headless_service_is_probed_on_its_readiness_path(oracle, web):
+    web.answer(f"{PROXY}/ready")
+    assert oracle().read(snapshot(deployment(**READY), pod(**READY), service(clusterIP="None"))).watched == {
+        "Service/web"
+    }
 
 
 def test_a_called_service_that_leads_to_a_closed_port_fails_until_it_leads_to_the_declared_one(oracle, web):
