@@ -4,7 +4,7 @@ import pytest
 import trustme
 
 from stratus.tools.http import Http
-from stratus.tools.prometheus import Endpoint, MonitoringError, Prometheus, Sample
+from stratus.tools.prometheus import Alertmanager, Endpoint, MonitoringError, Prometheus, Sample
 
 ONE = {"status": "success", "data": {"result": [{"metric": {"a": "b"}, "value": [0, "1"]}]}}
 
@@ -55,6 +55,25 @@ def test_a_bad_answer_is_explained_and_not_retried(connect, web, answer, problem
     with pytest.raises(MonitoringError, match=problem):
         connect(web.url, timeout=0.3).check()
     assert len(web.seen) == 1
+
+
+def test_alertmanager_takes_a_token_file_as_it_is_rotated_and_however_it_was_saved(web, web_reader, tmp_path):
+    web.answer("/api/v2/alerts", [])
+    endpoint = Endpoint(url=web.url, token_file=tmp_path / "token", headers={"X-Scope-OrgID": "team"})
+    for encoding in ("utf-8-sig", "utf-16"):
+        (tmp_path / "token").write_text(f"{encoding}\r\n", encoding)
+        Alertmanager(Http(web_reader, "app"), endpoint).check()
+        assert (web.seen[-1].headers["Authorization"], web.seen[-1].headers["X-Scope-OrgID"]) == (
+            f"Bearer {encoding}",
+            "team",
+        )
+
+
+def test_a_huge_reply_is_refused(connect, web, monkeypatch):
+    monkeypatch.setattr("stratus.tools.prometheus.MAX_REPLY", 10)
+    web.answer("/api/v1/query", ONE)
+    with pytest.raises(MonitoringError, match="sent more than"):
+        connect(web.url).check()
 
 
 def test_a_long_body_is_cut(web, web_reader):
