@@ -31,6 +31,8 @@ _PHRASES: dict[ErrorKind, str] = {
 }
 _KINDS = {kind: re.compile(phrases, re.IGNORECASE) for kind, phrases in _PHRASES.items()}
 _LEVEL = re.compile(r"\b(?:(trace|debug|info|notice|warn(?:ing)?)|err(?:or)?|fatal|crit(?:ical)?|emerg|panic)\b", re.I)
+# In a structured line the level has a field, wherever that stands. pino and Bunyan write 50 and 60 for errors.
+_LEVEL_FIELD = re.compile(r"""\b(?:level(?:name)?|lvl|severity(?:_?text)?)(?:": ?|=)"?(\w+)""", re.IGNORECASE)
 _FAILURE = re.compile(r"\w(?:Exception|Error)\b|^Traceback|^[EF]\d{4} |\b[Ff]ailed\b")
 _FRAME = re.compile(r"\s+\S|goroutine \d+ \[")
 _SEQUEL = re.compile(r"Caused by: |[\w.$]+(?:Exception|Error|error)(?::|$)")
@@ -41,8 +43,9 @@ _ADDRESSES = [
     re.compile(pattern)
     for pattern in (
         rf"://(?:[^\s/@]+@)?{_NAME}(?::(\d{{1,5}}))?",
-        rf"{_NAME}(?<!\.go)(?<!\.js)(?<!\.py)(?<!\.java):(\d{{2,5}})\b(?!:\d)",
+        rf"{_NAME}(?<!\.(?:go|js|py|rb|rs|ts|kt|cs|cc))(?<!\.(?:cpp|php))(?<!\.java):(\d{{2,5}})\b(?!:\d)",
         rf"[Hh]ost[=:] ?'?{_NAME}'?,? [Pp]ort[=:] ?(\d{{1,5}})",
+        rf'(?:"host(?:name)?": ?|server at )"{_NAME}"(?: \([^)]{{1,45}}\))?, ?"?port"?:? ?"?(\d{{1,5}})',
         rf"(?:lookup|ENOTFOUND|EAI_AGAIN|UnknownHostException:|resolve host:?) {_NAME}()",
         rf"{_NAME} could not be resolved()",
         rf"(?:translate host name|host not found in upstream|[Ff]ailed to resolve|bad address) ['\"]{_NAME}()",
@@ -118,7 +121,10 @@ def _entries(log: str, now: float) -> Iterator[tuple[float, str]]:
 def kind_of(text: str) -> ErrorKind | None:
     if kind := next((kind for kind, phrases in _KINDS.items() if phrases.search(text)), None):
         return kind
-    level = _LEVEL.search(text)
+    field = _LEVEL_FIELD.search(text)
+    if field and field[1].lower() in ("50", "60", "severe"):
+        return "other"
+    level = (field and _LEVEL.match(field[1])) or _LEVEL.search(text)
     return "other" if (not level[1] if level else _FAILURE.search(text)) else None
 
 

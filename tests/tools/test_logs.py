@@ -22,6 +22,9 @@ from stratus.tools.logs import MAX_ERRORS, digest
         ),
         ('[error] 7#7: upstream timed out (110), upstream: "http://10.0.0.7:81/"', "timeout", ("10.0.0.7", 81)),
         ('{"level":"error","msg":"db:6379: NOAUTH"}', "auth", ("db", 6379)),
+        ('{"level":50,"msg":"no connection","host":"db","port":5432}', "other", ("db", 5432)),
+        ('{"msg":"debug call to db:81 broke","severity":"ERROR"}', "other", ("db", 81)),
+        ('connection to server at "db" (10.0.0.3), port 5432 failed: Connection refused', "refused", ("db", 5432)),
     ],
 )
 def test_each_runtimes_error_gives_its_kind_and_address(log: str, kind: str, address: tuple[str, int | None]) -> None:
@@ -32,6 +35,11 @@ def test_each_runtimes_error_gives_its_kind_and_address(log: str, kind: str, add
 
 def test_ordinary_lines_are_not_errors() -> None:
     assert digest("INFO started with timeout=30s\nINFO 0 failed, error rate 0\nGET /errors 200", 0) == ()
+
+
+def test_neither_an_empty_error_field_nor_a_source_file_is_taken_for_more() -> None:
+    (error,) = digest('{"error":null,"level":"info"}\nERROR in pool.rb:41', 0)
+    assert error.addresses == ()
 
 
 def test_repeats_are_counted_once_with_their_times() -> None:
