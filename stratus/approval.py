@@ -9,6 +9,8 @@ from stratus.tools.transaction.step import Approval, Preview
 # `skip` asks for the next idea, `wait` ends with the plan proposed, and `needs_person` is both.
 Answer = Approval | Literal["skip", "wait", "needs_person"]
 
+HOW_TO_APPROVE = "Run this in a terminal to approve it, or pass --yes."
+
 
 class Approver(Protocol):
     def approve(self, preview: Preview) -> Answer: ...

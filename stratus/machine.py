@@ -22,19 +22,20 @@ from stratus.agents.cause import Cause
 from stratus.agents.context import Context
 from stratus.agents.detection import Detector, Focus, Incident
 from stratus.agents.diagnosis import Evidence
+from stratus.agents.learning.recordings import record_incident
 from stratus.agents.mitigation import CERTAIN, Mitigator, Proposal
 from stratus.agents.reasoning import Reasoner, rules
 from stratus.agents.runner import Attempt, Runner
 from stratus.agents.undo import Undoer
 from stratus.approval import Approver
+from stratus.conclusion import Conclusion
 from stratus.oracles.reading import Symptom
 from stratus.oracles.verdict import Verdict
-from stratus.report import AttemptReport, Outcome, Report, all_is_well, described
+from stratus.report import Report, all_is_well, described
 from stratus.tools.errors import StratusError
 from stratus.tools.transaction.step import Approval
 
 MAX_STEPS = 1000  # far more than ten attempts take; the budgets end a run long before
-NO_LEAD = "Read the logs along the failing path; `stratus diagnose --save FILE` keeps all that Stratus saw."
 
 
 @dataclass
@@ -134,7 +135,7 @@ class Machine:
         return Command(goto="plan")
 
     def attempt(self, state: State) -> Command[Literal["follow_up", "reflect", "plan"]]:
-        assert state.proposal and state.approval
+        assert state.proposal and state.approval and self._evidence
         meanwhile: list[Cause] = []
         certain = state.proposal.idea.cause.confidence >= CERTAIN
 
@@ -146,8 +147,11 @@ class Machine:
                     meanwhile.extend(rules(self._gather(), ()))
 
         goal = self._goal(state.proposal.idea.cause)
+        approved_at = self._context.recorder.events[-1].seq
         attempt = self._runner.attempt(state.proposal.preview, state.approval, goal, look_again)
         self._mitigator.note(state.proposal.idea, attempt)
+        if attempt.verdict:  # only now, so that no write waits for it
+            record_incident(self._context, self._evidence, approved_at)
         if attempt.halt:
             raise StratusError(f"Stopped: {attempt.reason.rstrip('.')}.")
         if attempt.outcome == "rolled_back":
@@ -188,46 +192,16 @@ class Machine:
             return Report(outcome="escalated", summary=stopped, namespace=self._context.namespace)
         if not self._found.symptoms:
             return all_is_well(self._found, self._context.namespace)
-        waiting = self._awaiting or next(iter(self._mitigator.withheld), None)
-        outcome, summary = self._conclusion(waiting, stopped)
-        done = outcome == "resolved"
-        return Report(
-            outcome=outcome,
-            summary=summary,
-            symptoms=self._found.symptoms,
-            remaining=self._incident.symptoms,
-            others=self._incident.others,
-            readings=self._context.watch.last.readings,
-            causes=described(self._proven_first() if done else self._causes),
-            attempts=tuple(
-                AttemptReport.of(a, a.transaction in self._aftercare.undone) for a in self._mitigator.attempts
-            ),
-            proposal=waiting.preview.describe() if waiting and not done else None,
-            advice="" if done else self._advice(waiting),
-        )
-
-    def _conclusion(self, waiting: Proposal | None, stopped: str) -> tuple[Outcome, str]:
-        fixes = "; ".join(commit.preview.plan.summary for commit in self._commits())
-        if not self._incident.symptoms:
-            return "resolved", fixes or "The symptoms went away with no change of ours."
-        if fixes:
-            return "improved", f"{fixes}. Left: {self._incident.summary} {stopped}".strip()
-        if waiting and not stopped:
-            return "proposed", waiting.idea.plan.summary
-        cause = self._causes[0].summary if self._causes else f"No cause was found for {self._incident.summary}"
-        undone = [a.preview.plan.summary for a in self._mitigator.attempts if a.outcome == "rolled_back"]
-        tried = f" Tried and undone: {'; '.join(undone)}." if undone else ""
-        return "escalated", f"{stopped or cause.rstrip('.') + '.'}{tried} Nothing is left changed."
-
-    def _advice(self, waiting: Proposal | None) -> str:
-        if waiting is None:
-            advice = next((cause.advice for cause in self._causes if cause.advice), NO_LEAD)
-            spent = [] if self._mitigator.has_budget else ["The incident's attempts are used up (policy.max_attempts)."]
-            gaps = self._evidence.gaps if self._evidence else ()
-            return " ".join([advice, *spent, *self._mitigator.refusals[:1], *gaps])
-        if classes := sorted(waiting.preview.classes - self._context.settings.policy.allow):
-            return f"Run this in a terminal to approve it, or add {', '.join(classes)} to policy.allow."
-        return "Run this in a terminal to approve it, or pass --yes."
+        return Conclusion(
+            found=self._found,
+            left=self._incident,
+            causes=self._causes,
+            gaps=self._evidence.gaps if self._evidence else (),
+            mitigator=self._mitigator,
+            commits=self._commits(),
+            waiting=self._awaiting or next(iter(self._mitigator.withheld), None),
+            stopped=stopped,
+        ).report(self._context)
 
     def _goal(self, cause: Cause) -> Sequence[Symptom]:
         """If only alerts show a sure cause, the verdict must wait for them, whatever else is failing."""
@@ -236,10 +210,6 @@ class Machine:
         own = [s for s in self._incident.symptoms if not s.about or not affected.isdisjoint(s.about)]
         only_alerts = {symptom.oracle for symptom in own} == {"alerts"}
         return own if only_alerts and cause.confidence >= CERTAIN else self._incident.symptoms
-
-    def _proven_first(self) -> list[Cause]:
-        proven = [idea.cause for idea, attempt in self._mitigator.history if attempt.outcome == "committed"]
-        return [*proven, *(cause for cause in self._causes if cause not in proven)]
 
     def _commits(self) -> list[Attempt]:
         attempts = self._mitigator.attempts

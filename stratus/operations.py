@@ -1,37 +1,31 @@
 """What each command does, free of any terminal. Every operation ends in a `Report`, and closes what it opened."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from stratus.agents.cause import Cause
+from stratus.agents.commands import plan_from
 from stratus.agents.context import Context
 from stratus.agents.detection import Detector, Focus
 from stratus.agents.diagnosis import Evidence
 from stratus.agents.learning.recordings import record_healthy
 from stratus.agents.reasoning import Reasoner, reasoners_for, rules
-from stratus.agents.undo import Unconfirmed, Undoer, UndoFailed
+from stratus.agents.undo import Undoer
 from stratus.approval import Approver, ProposeOnly
 from stratus.config import Config
-from stratus.report import Outcome, Report, all_is_well, described
-from stratus.tools import journal, kubectl
-from stratus.tools.actions import Plan, RunRunbook
-from stratus.tools.errors import Refused, StratusError
+from stratus.ending import close, outcome_of, stopped_by
+from stratus.oncall.overtaken import close_overtaken
+from stratus.report import Report, all_is_well, described
+from stratus.tools import journal
+from stratus.tools.actions import Plan
+from stratus.tools.errors import StratusError
 from stratus.tools.journal import Recorder
 from stratus.tools.journal.recorder import Listener
 from stratus.tools.kube.connection import Connection
 from stratus.tools.kube.reader import Reader
-from stratus.tools.transaction.errors import Blocked, Busy, LockLost
 from stratus.tools.transaction.lock import whoami
 from stratus.trial import Trial
-
-_OUTCOMES: dict[type[StratusError], Outcome] = {
-    UndoFailed: "undo_failed",
-    Blocked: "undo_failed",
-    Busy: "busy",
-    LockLost: "busy",
-    Unconfirmed: "proposed",
-}
 
 
 @dataclass
@@ -82,7 +76,7 @@ class Operations:
         try:
             machine.run()
         except (KeyboardInterrupt, Exception) as error:
-            outcome = _outcome_of(error)
+            outcome = outcome_of(error)
             if outcome is None and not machine.has_written and not isinstance(error, KeyboardInterrupt):
                 self._close(Report(outcome="error", summary=str(error)))
                 raise
@@ -104,12 +98,7 @@ class Operations:
         typed_by_person: bool = True,
     ) -> Report:
         def make_plan() -> Plan:
-            plans = [Plan(summary=f"runbook {run.name}", actions=(run,)) for run in map(RunRunbook.parse, runbooks)]
-            if commands or files or not runbooks:
-                reader, namespace = self.context.reader, self.context.namespace
-                plans.append(kubectl.translate(commands, files, reader, namespace, allow_files=typed_by_person))
-            actions = tuple(action for plan in plans for action in plan.actions)
-            return Plan(summary="; ".join(plan.summary for plan in plans), actions=actions)
+            return plan_from(self.context, commands, runbooks, files=files, allow_files=typed_by_person)
 
         return self.try_plan(make_plan, typed_by_person)
 
@@ -123,10 +112,12 @@ class Operations:
         self, identifier: str, approved: Callable[[], bool], *, dry_run: bool = False, trust: bool = False, by: str = ""
     ) -> Report:
         def work() -> Report:
+            undoer = self.undoer(trust)
+            undoer.committed(undoer.writer(), identifier)  # a mistyped id is bad usage, and leaves no record
             self.context.open("undo", f"Undo {identifier}", by=by or whoami(), undoes=identifier)
-            if dry_run and self.undoer().preview(identifier):
+            if dry_run and undoer.preview(identifier):
                 return Report(outcome="proposed", summary=f"{identifier} can be undone.")
-            undone = [] if dry_run else self.undoer(trust).take_back(identifier, approved)
+            undone = [] if dry_run else undoer.take_back(identifier, approved)
             report = _undone(undone, f"{identifier} has been undone already.")
             return self._with_readings(report) if undone else report
 
@@ -165,20 +156,16 @@ class Operations:
         except KeyboardInterrupt:
             return self._close(Report(outcome="refused", summary="Stratus was interrupted before it changed anything."))
         except StratusError as error:
-            outcome = _outcome_of(error) or ("refused" if isinstance(error, Refused) else "error")
-            report = self._close(Report(outcome=outcome, summary=error.message, advice=error.remedy))
-            if outcome == "error":
+            report = self._close(stopped_by(error))
+            if report.outcome == "error":
                 raise
             return report
 
     def _close(self, report: Report) -> Report:
-        recorder = self.context.recorder
-        report = report.model_copy(update={"advice": " ".join([*_loose_ends(report), report.advice]).strip()})
-        if recorder.events:
-            recorder.record("closed", report.summary, outcome=report.outcome, advice=report.advice)
-        advice = f"{report.advice} {recorder.failure.message}".strip() if recorder.failure else report.advice
-        identifier = recorder.incident if recorder.events and recorder.journal else ""
-        return report.model_copy(update={"id": identifier, "namespace": self.context.namespace, "advice": advice})
+        report = close(self.context.recorder, report)
+        if report.readings and report.outcome in ("healthy", "resolved", "improved", "committed"):
+            close_overtaken(self.context)
+        return report
 
 
 def diagnosis_of(evidence: Evidence, reasoners: Sequence[Reasoner] = (rules,)) -> Report:
@@ -197,20 +184,6 @@ def diagnosis_of(evidence: Evidence, reasoners: Sequence[Reasoner] = (rules,)) -
         causes=described(causes),
         advice=causes[0].advice if causes and not causes[0].remedies else "",
     )
-
-
-def _loose_ends(report: Report) -> Iterator[str]:
-    """What a person still has to do, whatever the cause was."""
-    kept = [step for attempt in report.attempts if attempt.outcome == "committed" for step in attempt.plan["steps"]]
-    if sources := ", ".join(sorted({name for step in kept for name in step["managed_by"]})):
-        yield f"The cluster is mitigated, but Git is still wrong: make the same change in the source of {sources}."
-    for step in kept:
-        if any(risk["class"] == "pause" for risk in step["risks"]):
-            yield f"Then resume the sync that is paused on {step['target']}."
-
-
-def _outcome_of(error: BaseException) -> Outcome | None:
-    return next((outcome for kind, outcome in _OUTCOMES.items() if isinstance(error, kind)), None)
 
 
 def _undone(transactions: list[str], otherwise: str) -> Report:

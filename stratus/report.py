@@ -9,6 +9,7 @@ from stratus.oracles.reading import Reading, Symptom
 from stratus.oracles.verdict import Verdict
 from stratus.tools.kube.objects import Json
 from stratus.tools.model import Model
+from stratus.tools.redact import redact_object
 
 Outcome = Literal[
     "healthy",
@@ -66,6 +67,10 @@ class Report(Model):
             self.outcome == "rolled_back" and not self.attempts  # an undo that was asked for
         )
         return 0 if done else {"error": 2, "undo_failed": 3}.get(self.outcome, 1)
+
+    def redacted(self) -> Json:
+        """As it may be shown or sent."""
+        return dict(redact_object(self.model_dump(mode="json")))
 
 
 def all_is_well(incident: Incident, namespace: str) -> Report:

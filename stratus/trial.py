@@ -9,7 +9,7 @@ from stratus.agents.detection import Detector
 from stratus.agents.learning.recordings import record_before_change
 from stratus.agents.runner import Attempt, Runner
 from stratus.agents.undo import Undoer, UndoFailed
-from stratus.approval import Approver
+from stratus.approval import HOW_TO_APPROVE, Approver
 from stratus.report import AttemptReport, Outcome, Report
 from stratus.tools.actions import Plan
 from stratus.tools.errors import StratusError
@@ -37,7 +37,7 @@ class Trial:
         context.recorder.record("planned", plan.summary, **preview.describe())
         approval = self.approver.approve(preview)
         if not isinstance(approval, Approval):
-            advice = "Run this in a terminal to approve it, or pass --yes." if approval == "wait" else "Ask a person."
+            advice = HOW_TO_APPROVE if approval == "wait" else "Ask a person."
             return Report(outcome="proposed", summary=plan.summary, proposal=preview.describe(), advice=advice)
         context.recorder.record("approved", f"Approved by {approval.by}.", by=approval.by, digest=approval.digest)
         record_before_change(context)

@@ -1,6 +1,7 @@
 import pytest
 
 import stratus
+from stratus.tools.journal import Journal
 from tests.fixtures.transactions import manifest
 
 
@@ -13,6 +14,9 @@ def test_a_program_tries_a_change_and_takes_it_back(sandbox, lab):
     assert stratus.try_change(config, change).outcome == "proposed"
     report = stratus.try_change(config, change, yes=True)
     assert (report.outcome, sandbox.get(settings)["data"]) == ("committed", {"mode": "new"})
+    with pytest.raises(stratus.StratusError, match="no witness"):
+        stratus.undo(config, "t-mistyped", yes=True)
+    assert Journal().summaries()[0].id == report.id
     assert stratus.undo(config, report.id, yes=True).outcome == "rolled_back"
     assert sandbox.get(settings)["data"] == {"mode": "old"}
     assert stratus.recover(config).outcome == "nothing_to_do"

@@ -1,4 +1,4 @@
-"""How an incident gains from what has been learned, and leaves something to learn from."""
+"""How an incident gains from what has been learned."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -7,13 +7,12 @@ from stratus.agents.cause import Cause
 from stratus.agents.context import Context
 from stratus.agents.diagnosis import Evidence
 from stratus.agents.learning.harness import Folders, Harness
-from stratus.agents.learning.recordings import record_incident
 from stratus.agents.learning.settings import Learning
 from stratus.agents.runner import Attempt
 
 
 class Experienced:
-    """A reasoner that adds the playbooks' causes to another's and weighs them all. With a context, it also records."""
+    """A reasoner that adds the playbooks' causes to another's and weighs them all."""
 
     def __init__(
         self,
@@ -30,8 +29,6 @@ class Experienced:
         harness = Harness.load(self._folders)  # each time, so that an undo reaches a process that runs for weeks
         for problem in harness.problems:
             self._tell(f"Left out: {problem}")
-        if self._context:
-            record_incident(self._context, evidence)
         return harness.improve(evidence, self._reasoner(evidence, attempts))
 
     def _tell(self, message: str) -> None:

@@ -23,11 +23,11 @@ ANYWHERE = Symptom(oracle="requests", subject="", size=1, detail="")  # puts a w
 _HEALTHY = "healthy"
 
 
-def record_incident(context: Context, evidence: Evidence) -> None:
-    """Named for the incident and its latest event, which is how a later plan finds what it was made from."""
-    if _wanted(context) and context.recorder.events and evidence.symptoms:
+def record_incident(context: Context, evidence: Evidence, seq: int) -> None:
+    """Named for the incident and an event before the transaction, which is how that finds what it was made from."""
+    if _wanted(context) and evidence.symptoms:
         with _harmless():
-            _save(context, evidence, f"{context.recorder.incident}.{context.recorder.events[-1].seq}")
+            _save(context, evidence, f"{context.recorder.incident}.{seq}")
 
 
 def record_before_change(context: Context) -> None:
@@ -35,7 +35,8 @@ def record_before_change(context: Context) -> None:
     if _wanted(context):
         with _harmless():
             if symptoms := context.watch.observe().symptoms:
-                record_incident(context, context.gather([s for s in symptoms if not s.pending] or symptoms))
+                evidence = context.gather([s for s in symptoms if not s.pending] or symptoms)
+                record_incident(context, evidence, context.recorder.events[-1].seq)
 
 
 def record_healthy(context: Context) -> None:
@@ -79,7 +80,7 @@ def _save(context: Context, evidence: Evidence, name: str) -> None:
     evidence.save(_folder() / f"{name}.json")
     paths, journal = _oldest_first("*"), context.recorder.journal
     if journal and (excess := len(paths) - context.settings.learning.recordings) > 0:
-        # An incident in which nothing was tried teaches nothing, and may come back every few minutes.
+        # A change that never came to a verdict teaches nothing.
         useful = {_HEALTHY, context.recorder.incident, *(e.incident for e in journal.events(kinds=("verdict",)))}
         for path in sorted(paths, key=lambda path: path.name.partition(".")[0] in useful)[:excess]:
             path.unlink(missing_ok=True)

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field
 
 from stratus.agents.cause import Cause
+from stratus.agents.commands import plan_from
 from stratus.agents.context import Context
-from stratus.tools import kubectl
-from stratus.tools.actions import Plan, RunRunbook
+from stratus.tools.actions import Plan
 from stratus.tools.errors import Refused, StratusError
 from stratus.tools.kube.objects import Ref
 from stratus.tools.model import Model
@@ -61,9 +61,4 @@ def plan_of(commands: Sequence[str], manifests: str, runbooks: Sequence[str], co
     limit = context.settings.policy.max_actions
     if len(commands) > limit:
         raise Refused(f"That is {len(commands)} commands, and a transaction takes at most {limit} actions.")
-    plans = [Plan(summary=f"runbook {run.name}", actions=(run,)) for run in map(RunRunbook.parse, runbooks)]
-    if commands or manifests.strip():
-        reader, namespace = context.reader, context.namespace
-        plans.append(kubectl.translate(commands, (), reader, namespace, allow_files=False, inline=manifests.strip()))
-    actions = tuple(action for plan in plans for action in plan.actions)
-    return Plan(summary="; ".join(plan.summary for plan in plans), actions=actions)
+    return plan_from(context, commands, runbooks, inline=manifests.strip())

@@ -13,7 +13,6 @@ from stratus.operations import Operations
 from stratus.report import Report
 from stratus.tools.errors import StratusError
 from stratus.tools.journal.recorder import Listener
-from stratus.tools.redact import redact_object
 
 MAX_INCIDENTS = 3
 PAUSE = 2.0
@@ -39,7 +38,7 @@ class Entrant:
             reports = [self._operations(namespace, journaled=False).diagnose() for namespace in namespaces]
             report = max(reports, key=lambda r: (bool(r.symptoms), r.causes[0]["confidence"] if r.causes else 0))
             if report.symptoms or time.monotonic() >= deadline:
-                return Report.model_validate(redact_object(report.model_dump(mode="json")))
+                return Report.model_validate(report.redacted())
             if self.stop.wait(PAUSE):
                 raise KeyboardInterrupt
 

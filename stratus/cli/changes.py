@@ -16,7 +16,7 @@ def try_(
         list[str] | None, typer.Option("--command", "-c", metavar="'kubectl …'", help="A kubectl command. Repeatable.")
     ] = None,
     files: Annotated[
-        list[Path] | None, typer.Option("--filename", "-f", help="Manifests to apply. Repeatable.")
+        list[Path] | None, typer.Option("--filename", "-f", metavar="FILE", help="Manifests to apply. Repeatable.")
     ] = None,
     runbooks: Annotated[
         list[str] | None,
@@ -34,7 +34,7 @@ def try_(
     dry_run: o.DryRun = False,
     output: o.Output = o.Format.TEXT,
 ) -> None:
-    """Make your own change as one transaction, which is undone if it does harm."""
+    """Make your own change, which is undone if it does harm."""
     from stratus.cli.screen import Screen
     from stratus.config import load_config
 
@@ -99,7 +99,7 @@ def recover(
     yes: Annotated[bool, typer.Option("--yes", "-y", hidden=True)] = False,  # an abort needs no approval
     output: o.Output = o.Format.TEXT,
 ) -> None:
-    """Finish the undo of a writer that died, from what the cluster holds."""
+    """Finish the undo of a writer that died. It needs only the cluster."""
     from stratus.cli.screen import Screen
     from stratus.config import load_config
 

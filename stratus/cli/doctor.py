@@ -24,7 +24,7 @@ def doctor(
     probes: o.Probes = None,
     output: o.Output = o.Format.TEXT,
 ) -> None:
-    """Check the config, the cluster, rights, monitoring, the journal and this host. Exits with 1 if a check fails."""
+    """Check the config, cluster, rights, monitoring, journal and host. Exits with 1 if a check fails."""
     from stratus.config import load_config
     from stratus.survey.doctor import Finding, check_cluster, check_journal
     from stratus.tools.journal import Journal
@@ -74,5 +74,7 @@ def _check_host() -> Iterator["Finding"]:
 
 
 def _show(finding: "Finding") -> None:
-    text = "".join(filter(str.isprintable, f"{finding.detail} {finding.remedy}".strip()))
+    from stratus.views.text import one_line
+
+    text = one_line(f"{finding.detail} {finding.remedy}")
     typer.echo(f"{typer.style(f'{finding.status:8}', fg=_COLOURS[finding.status])}{finding.check:21}{text}")

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stratus.cli import options as o
-from stratus.cli.incidents import Reasoner, ReasonerName
 
 if TYPE_CHECKING:
     from stratus.adapters.entrant import Entrant
@@ -25,7 +24,7 @@ def aiopslab(
     problem: Annotated[str, typer.Argument(help="The problem's id.")],
     results: Annotated[Path | None, typer.Option(metavar="DIR", help="Where AIOpsLab keeps its results.")] = None,
     configs: Configs = None,
-    reasoner: Reasoner = None,
+    reasoner: o.Reasoner = None,
     wait: Wait = 60,
     yes: o.Yes = False,
 ) -> None:
@@ -46,7 +45,7 @@ def itbench(
     namespaces: Annotated[list[str], typer.Option("--namespace", "-n", help="The app's namespace. Repeatable.")],
     answer: Annotated[Path, typer.Option(help="Where the diagnosis goes.")] = Path("agent_output.json"),
     configs: Configs = None,
-    reasoner: Reasoner = None,
+    reasoner: o.Reasoner = None,
     wait: Wait = 600,
     yes: o.Yes = False,
     output: o.Output = o.Format.TEXT,
@@ -62,7 +61,7 @@ def itbench(
 def sregym(
     conductor: Annotated[str, typer.Option(metavar="URL", show_default="from API_HOSTNAME and API_PORT")] = "",
     configs: Configs = None,
-    reasoner: Reasoner = None,
+    reasoner: o.Reasoner = None,
     wait: Wait = 60,
     yes: o.Yes = False,
     output: o.Output = o.Format.TEXT,
@@ -76,7 +75,7 @@ def sregym(
 
 
 def _enter(
-    output: o.Format, configs: Path | None, reasoner: ReasonerName | None, wait: float, yes: bool
+    output: o.Format, configs: Path | None, reasoner: o.ReasonerName | None, wait: float, yes: bool
 ) -> tuple["Screen", "Entrant"]:
     from stratus.adapters.entrant import Entrant
     from stratus.cli.screen import Screen

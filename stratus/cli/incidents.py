@@ -1,24 +1,11 @@
 """`stratus run` and `stratus diagnose`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from stratus.cli import options as o
-
-
-class ReasonerName(StrEnum):
-    RULES = "rules"
-    MODEL = "model"
-    AUTO = "auto"
-
-
-Reasoner = Annotated[
-    ReasonerName | None,
-    typer.Option("--reasoner", help="auto is the rules, then the model if one is configured.", show_default="auto"),
-]
 
 
 def run(
@@ -30,12 +17,12 @@ def run(
     probes: o.Probes = None,
     alert: o.Alert = None,
     workload: o.Workload = None,
-    reasoner: Reasoner = None,
+    reasoner: o.Reasoner = None,
     yes: o.Yes = False,
     dry_run: o.DryRun = False,
     output: o.Output = o.Format.TEXT,
 ) -> None:
-    """Handle one incident: find the cause, try a fix, and undo it unless it helps."""
+    """Handle one incident: try a fix, and undo it unless it helps."""
     from stratus.agents.detection import Focus
     from stratus.cli.screen import Screen
     from stratus.config import load_config
@@ -64,7 +51,7 @@ def diagnose(
     probes: o.Probes = None,
     alert: o.Alert = None,
     workload: o.Workload = None,
-    reasoner: Reasoner = None,
+    reasoner: o.Reasoner = None,
     save: Annotated[Path | None, typer.Option(help="Record the evidence, without Secret values, in a file.")] = None,
     recording: Annotated[Path | None, typer.Option("--from", help="Diagnose a recording, not a cluster.")] = None,
     output: o.Output = o.Format.TEXT,
@@ -91,7 +78,7 @@ def diagnose(
         probes=probes,
         reasoner=reasoner,
     )
-    if recording and reasoner is ReasonerName.MODEL:
+    if recording and reasoner is o.ReasonerName.MODEL:
         raise typer.BadParameter("a model reads the live cluster, so a recording needs the rules", param_hint="--from")
     screen = Screen(output)
     with screen.working():

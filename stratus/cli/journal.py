@@ -51,12 +51,6 @@ def _time(text: str) -> float:
         raise typer.BadParameter(str(error)) from None
 
 
-Server = Annotated[
-    str | None,
-    typer.Option(metavar="URL", envvar="STRATUS_SERVER_URL", help="Use this server, with the token in STRATUS_TOKEN."),
-]
-
-
 def log(
     namespace: o.Namespace = None,
     outcome: Annotated[str | None, typer.Option(help="Only those that ended so, or `open`.")] = None,
@@ -66,7 +60,7 @@ def log(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Then print each new event, until Ctrl-C.")] = False,
     verify: Annotated[bool, typer.Option("--verify", help="Check the hash chain instead; exit 1 if broken.")] = False,
     config: o.ConfigFile = None,
-    server: Server = None,
+    server: o.Server = None,
     output: o.Output = o.Format.TEXT,
 ) -> None:
     """List incidents and changes, newest first."""
@@ -103,12 +97,12 @@ def show(
         str, typer.Argument(metavar="ID", help="An incident, or one of its transactions.", autocompletion=recent_ids)
     ],
     config: o.ConfigFile = None,
-    server: Server = None,
+    server: o.Server = None,
     output: Annotated[
         Shape, typer.Option("--output", "-o", help="markdown and html are postmortems; patch is for Git.")
     ] = Shape.TEXT,
 ) -> None:
-    """Show an incident: its causes, each attempt's diff, the verdicts, each undo's proof, and what a model was sent."""
+    """Show one incident in full. That is its causes, diffs, verdicts and undos, and what a model was sent."""
     from stratus.views.account import Account
 
     record = open_journal(config, server).record(identifier)

@@ -20,12 +20,12 @@ def learn(
     dry_run: o.DryRun = False,
     output: o.Output = o.Format.TEXT,
 ) -> None:
-    """Turn past repairs into playbooks and a better ranking, each of which can be undone."""
+    """Turn past repairs into playbooks and a better ranking. Each change can be undone."""
     from stratus.cli.lessons import Lessons
     from stratus.config import load_config
 
     if list_ and (incidents or yes or min_gain):
         raise typer.BadParameter("it cannot be combined with ids, --yes or --min-gain", param_hint="--list")
-    settings = load_config(config, learning={"min_gain": min_gain} if min_gain else None)
+    settings = load_config(config, learning=o.section(min_gain=min_gain))
     lessons = Lessons(settings, output, yes=yes, dry_run=dry_run or list_)
     lessons.finish(lessons.listing() if list_ else lessons.learn(incidents or ()))

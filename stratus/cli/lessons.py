@@ -8,20 +8,17 @@ from stratus.agents.learning import ledger
 from stratus.agents.learning.harness import Folders, Harness
 from stratus.agents.learning.learner import Decision, Learner
 from stratus.agents.learning.proposal import Proposal
-from stratus.agents.undo import UndoFailed
+from stratus.approval import HOW_TO_APPROVE
 from stratus.cli.options import Format
 from stratus.cli.screen import Screen
 from stratus.config import Config
-from stratus.report import Outcome, Report
-from stratus.tools.errors import Refused, StratusError
+from stratus.ending import close, stopped_by
+from stratus.report import Report
+from stratus.tools.errors import StratusError
 from stratus.tools.journal import Journal, Recorder
 from stratus.tools.journal.events import JournalError
-from stratus.tools.transaction.errors import Busy
 from stratus.tools.transaction.lock import whoami
 from stratus.views.terminal import plain
-
-_ASK = "Run this in a terminal to approve it, or pass --yes."
-_OUTCOMES: dict[type[StratusError], Outcome] = {UndoFailed: "undo_failed", Busy: "busy", Refused: "refused"}
 
 
 class HarnessReport(Report):
@@ -52,7 +49,9 @@ class Lessons:
             if admitted:
                 return Report(outcome="committed", summary=f"Admitted {'; '.join(d.summary for d in admitted)}.")
             if waiting:
-                return Report(outcome="proposed", summary=f"{'; '.join(d.summary for d in waiting)}.", advice=_ASK)
+                return Report(
+                    outcome="proposed", summary=f"{'; '.join(d.summary for d in waiting)}.", advice=HOW_TO_APPROVE
+                )
             summary = "No proposal passed its trial." if learner.decisions else "There is nothing new to learn."
             return Report(outcome="nothing_to_do", summary=summary)
 
@@ -69,7 +68,7 @@ class Lessons:
             ledger.check_undo(chosen)
             what = "; ".join(f"{record.id} ({record.proposal.summary})" for record in chosen)
             if chosen and not self._agrees(f"Take back {what}?"):
-                return Report(outcome="proposed", summary=f"Take back {what}.", advice=_ASK)
+                return Report(outcome="proposed", summary=f"Take back {what}.", advice=HOW_TO_APPROVE)
             ledger.check_undo(chosen)  # a person may have thought for long
             for record in chosen:
                 ledger.Ledger(self._recorder).take_back(record)
@@ -117,10 +116,8 @@ class Lessons:
             summary = f"Cannot use {error.filename or 'the harness'}: {error.strerror}."
             report = Report(outcome="error", summary=summary, advice="Check STRATUS_HOME and `learning.playbooks`.")
         except StratusError as error:
-            outcome = next((name for kind, name in _OUTCOMES.items() if isinstance(error, kind)), "error")
-            report = Report(outcome=outcome, summary=error.message, advice=error.remedy)
-        recorder.record("closed", report.summary, outcome=report.outcome, advice=report.advice)
-        return report.model_copy(update={"id": recorder.incident if recorder.journal else ""})
+            report = stopped_by(error)
+        return close(recorder, report)
 
     def _approve(self, proposal: Proposal) -> str | None:
         if not self._agrees(f"Admit {proposal.summary}?"):

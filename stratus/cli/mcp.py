@@ -1,13 +1,12 @@
 """`stratus mcp`."""
 
 import signal
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from stratus.cli import options as o
-from stratus.tools.errors import StratusError
+from stratus.cli.output import needing_extra
 
 
 def mcp(
@@ -19,11 +18,11 @@ def mcp(
     probes: o.Probes = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Let `try` write whatever the policy allows.")] = False,
 ) -> None:
-    """Give another agent the read tools, diagnose and a transactional try, over MCP on stdio."""
-    if not find_spec("mcp"):
-        raise StratusError("The MCP server needs the `mcp` extra.", "Install it with `pip install '.[mcp]'`.")
+    """Serve another agent over MCP on stdio. It gets the read tools, diagnose and a transactional try."""
     from stratus.config import load_config
-    from stratus.mcp.server import build
+
+    with needing_extra("mcp"):
+        from stratus.mcp.server import build
 
     settings = load_config(
         config, namespace=namespace, context=context, kubeconfig=kubeconfig, prometheus=prometheus, probes=probes

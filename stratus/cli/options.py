@@ -12,21 +12,39 @@ class Format(StrEnum):
     JSON = "json"
 
 
-_CLUSTER, _ORACLES = "Cluster", "Oracles"
+class ReasonerName(StrEnum):
+    RULES = "rules"
+    MODEL = "model"
+    AUTO = "auto"
 
-Namespace = Annotated[str | None, Option("--namespace", "-n", help="The namespace.", rich_help_panel=_CLUSTER)]
-Context = Annotated[str | None, Option("--context", help="The kubeconfig context.", rich_help_panel=_CLUSTER)]
-Kubeconfig = Annotated[Path | None, Option("--kubeconfig", help="The kubeconfig file.", rich_help_panel=_CLUSTER)]
-ConfigFile = Annotated[Path | None, Option("--config", help="The settings file.", show_default="stratus.yaml")]
-Prometheus = Annotated[
-    str | None, Option("--prometheus", metavar="URL", help="Where Prometheus is.", rich_help_panel=_ORACLES)
+
+Namespace = Annotated[str | None, Option("--namespace", "-n", metavar="NAME", help="The namespace.")]
+Context = Annotated[str | None, Option("--context", metavar="NAME", help="The kubeconfig context.")]
+Kubeconfig = Annotated[Path | None, Option("--kubeconfig", metavar="FILE", help="The kubeconfig file.")]
+ConfigFile = Annotated[
+    Path | None, Option("--config", metavar="FILE", help="The settings file.", show_default="stratus.yaml")
 ]
+Prometheus = Annotated[str | None, Option("--prometheus", metavar="URL", help="Where Prometheus is.")]
 Probes = Annotated[
     list[str] | None,
-    Option("--probe", metavar="URL", help="A request that must succeed. Repeatable.", rich_help_panel=_ORACLES),
+    Option("--probe", metavar="URL", help="A request that must succeed. Repeatable."),
 ]
 Output = Annotated[Format, Option("--output", "-o", help="With json, progress goes to standard error.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Write without asking.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show the plan and write nothing, not even to the journal.")]
 Alert = Annotated[str | None, Option("--alert", metavar="NAME", help="Only the incident behind this alert.")]
 Workload = Annotated[str | None, Option("--workload", metavar="NAME", help="Only the incident around this workload.")]
+Reasoner = Annotated[
+    ReasonerName | None,
+    Option("--reasoner", help="auto is the rules, then the model if one is configured.", show_default="auto"),
+]
+Server = Annotated[
+    str | None,
+    Option(metavar="URL", envvar="STRATUS_SERVER_URL", help="Use this server, with the token in STRATUS_TOKEN."),
+]
+Host = Annotated[str | None, Option(help="The address to listen on.", show_default="127.0.0.1")]
+
+
+def section(**flags: object) -> dict[str, object] | None:
+    """The flags that were given, as one section of the settings."""
+    return {key: value for key, value in flags.items() if value is not None} or None

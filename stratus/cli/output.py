@@ -3,6 +3,8 @@
 import json
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NoReturn
 
 from stratus.tools.errors import StratusError
@@ -21,6 +23,16 @@ def say(progress: str) -> None:
     from stratus.views.text import printable
 
     print(printable(progress), file=sys.stderr)
+
+
+@contextmanager
+def needing_extra(extra: str) -> Iterator[None]:
+    """Around the imports that only an extra satisfies."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        remedy = f"Install Stratus with its `{extra}` extra: pip install '.[{extra}]'."
+        raise StratusError(f"This command needs {error.name}.", remedy) from None
 
 
 def fail(error: StratusError) -> NoReturn:

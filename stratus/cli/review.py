@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from stratus.cli import options as o
-from stratus.cli.journal import Server, new_events, open_journal, recent_ids
+from stratus.cli.journal import new_events, open_journal, recent_ids
+from stratus.cli.output import needing_extra, print_json
 from stratus.tools.errors import StratusError
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ Incident = Annotated[
 
 
 def serve(
-    host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
+    host: o.Host = None,
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="The port.", show_default="8484")] = None,
     context: o.Context = None,
     kubeconfig: o.Kubeconfig = None,
@@ -28,14 +29,16 @@ def serve(
     prometheus: o.Prometheus = None,
     probes: o.Probes = None,
 ) -> None:
-    """Serve the review page and its API, where people read incidents and approve, reject and undo."""
-    from stratus import server
+    """Serve the review page and its API. There people read incidents, and approve, reject and undo."""
     from stratus.config import load_config
     from stratus.oncall.notifier import Notifier
 
-    address = {key: value for key, value in (("host", host), ("port", port)) if value}
+    with needing_extra("server"):
+        from stratus.server import app as server
+
+    address = o.section(host=host, port=port)
     settings = load_config(
-        config, context=context, kubeconfig=kubeconfig, prometheus=prometheus, probes=probes, server=address or None
+        config, context=context, kubeconfig=kubeconfig, prometheus=prometheus, probes=probes, server=address
     )
     notify = Notifier(settings)
     app = server.create_app(settings, listeners=[notify])
@@ -58,7 +61,7 @@ def approve(
     config: o.ConfigFile = None,
     prometheus: o.Prometheus = None,
     probes: o.Probes = None,
-    server: Server = None,
+    server: o.Server = None,
     output: o.Output = o.Format.TEXT,
 ) -> None:
     """Carry out a proposed plan. It is undone unless things get better."""
@@ -98,11 +101,10 @@ def reject(
     incident: Incident,
     reason: Annotated[str, typer.Option(help="Why, for the record.")] = "",
     config: o.ConfigFile = None,
-    server: Server = None,
+    server: o.Server = None,
     output: o.Output = o.Format.TEXT,
 ) -> None:
     """Turn a proposed plan down, and leave the incident to people."""
-    from stratus.cli.output import print_json
     from stratus.views.text import printable
 
     if server:

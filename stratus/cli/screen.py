@@ -16,7 +16,6 @@ from stratus.config import Config
 from stratus.operations import Operations
 from stratus.report import Report
 from stratus.tools.journal import Event
-from stratus.tools.redact import redact_object
 from stratus.tools.transaction.lock import whoami
 from stratus.tools.transaction.step import Approval, Preview
 from stratus.views.terminal import event_view, plain, report_view
@@ -79,7 +78,7 @@ class Screen:
         return False
 
     def conclude(self, report: Report) -> None:
-        content = redact_object(report.model_dump(mode="json"))
+        content = report.redacted()
         with contextlib.suppress(OSError):  # the terminal may be gone; the exit code still tells
             if self._output is Format.JSON:
                 print_json(content)

@@ -1,30 +1,27 @@
 """`stratus watch` and `stratus hold`."""
 
-from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from stratus.cli import options as o
+from stratus.cli.output import needing_extra, print_json
+from stratus.tools.errors import StratusError
 
 LONGEST_HOLD = 30 * 86400
 
-
-class Mode(StrEnum):
-    OBSERVE = "observe"
-    PROPOSE = "propose"
-    AUTO = "auto"
+Mode = Literal["observe", "propose", "auto"]
 
 
 def watch(
     namespaces: Annotated[
-        list[str] | None, typer.Option("--namespace", "-n", help="A namespace to guard. Repeatable.")
+        list[str] | None, typer.Option("--namespace", "-n", metavar="NAME", help="A namespace to guard. Repeatable.")
     ] = None,
     selector: Annotated[
         str | None, typer.Option("--selector", "-l", help="Guard the namespaces that have these labels.")
     ] = None,
     mode: Annotated[Mode | None, typer.Option(help="For namespaces that set none.", show_default="propose")] = None,
-    host: Annotated[str | None, typer.Option(help="The address to serve on.", show_default="127.0.0.1")] = None,
+    host: o.Host = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, help="The port.", show_default="8484")] = None,
     context: o.Context = None,
     kubeconfig: o.Kubeconfig = None,
@@ -35,10 +32,6 @@ def watch(
     """Guard namespaces until stopped, and serve the review page."""
     from stratus.config import load_config
     from stratus.oncall.settings import Guarded
-    from stratus.tools.errors import StratusError
-
-    def given(**flags: object) -> dict[str, object]:
-        return {key: value for key, value in flags.items() if value is not None}
 
     settings = load_config(
         config,
@@ -46,8 +39,8 @@ def watch(
         kubeconfig=kubeconfig,
         prometheus=prometheus,
         probes=probes,
-        watch=given(selector=selector, mode=mode and mode.value) or None,
-        server=given(host=host, port=port) or None,
+        watch=o.section(selector=selector, mode=mode),
+        server=o.section(host=host, port=port),
     )
     own = settings.watch
     if namespaces or selector or not (own.namespaces or own.selector):
@@ -56,10 +49,8 @@ def watch(
             raise StratusError("There is no namespace to guard.", "Pass -n or --selector, or set watch.namespaces.")
         entries = tuple(own.of(name) or Guarded.model_construct(name=name) for name in dict.fromkeys(names))
         own = own.model_copy(update={"namespaces": entries, "selector": selector})
-    try:
+    with needing_extra("server"):
         from stratus.oncall import service
-    except ModuleNotFoundError as error:
-        raise StratusError(f"`watch` needs {error.name}.", "Install Stratus with its `server` extra.") from None
     service.run(settings.model_copy(update={"watch": own}))
 
 
@@ -75,7 +66,6 @@ def hold(
     output: o.Output = o.Format.TEXT,
 ) -> None:
     """Pause Stratus's repairs in a namespace; undos still run. With no flag, say whether it is paused."""
-    from stratus.cli.output import print_json
     from stratus.config import load_config
     from stratus.tools.kube.connection import Connection
     from stratus.tools.transaction.api import Api

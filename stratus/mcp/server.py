@@ -24,7 +24,7 @@ from stratus.config import Config
 from stratus.mcp.worker import Order
 from stratus.operations import Operations
 from stratus.tools.errors import StratusError
-from stratus.tools.redact import redact_object, redact_text
+from stratus.tools.redact import redact_text
 
 MAX_TOOL_OUTPUT = 20_000
 MAX_REPORT = 2**26
@@ -45,8 +45,7 @@ def build(config: Config, *, yes: bool) -> MCPServer:
     def diagnose(alert: str = "", workload: str = "") -> dict[str, Any]:
         """Say whether there is an incident, with its symptoms, the oracles' readings and ranked causes. Only reads."""
         operations = Operations.start(config, journaled=False, connection=first.connection)
-        report = operations.diagnose(Focus(alert or None, workload or None))
-        return dict(redact_object(report.model_dump(mode="json")))
+        return operations.diagnose(Focus(alert or None, workload or None)).redacted()
 
     async def try_(
         context: Context,

@@ -21,7 +21,6 @@ from stratus.operations import Operations
 from stratus.report import Report
 from stratus.tools.errors import StratusError
 from stratus.tools.journal import Event
-from stratus.tools.redact import redact_object
 from stratus.tools.transaction.lock import whoami
 
 
@@ -43,7 +42,7 @@ def main() -> None:
         report = _try(pickle.load(sys.stdin.buffer))
     except StratusError as error:
         report = Report(outcome="error", summary=error.message, advice=error.remedy)
-    _write(report=redact_object(report.model_dump(mode="json")))
+    _write(report=report.redacted())
 
 
 def _try(order: Order) -> Report:

@@ -8,6 +8,7 @@ import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from stratus.agents.detection import Detector, Incident
@@ -15,24 +16,23 @@ from stratus.agents.reasoning import reasoners_for
 from stratus.config import Config
 from stratus.oncall.brakes import PASSING, Brakes, OnCall
 from stratus.oncall.fleet import Fleet
-from stratus.oncall.rounds import GONE, RoundRecorder, operations_for
-from stratus.oncall.story import Story
+from stratus.oncall.rescue import CUT_SHORT, rescue
+from stratus.oncall.rounds import RoundRecorder, Rounds
+from stratus.oncall.story import GONE, Story
 from stratus.operations import Operations, diagnosis_of
 from stratus.tools.errors import StratusError
 from stratus.tools.journal import Journal
 from stratus.tools.journal.recorder import Listener
 from stratus.tools.kube.connection import Connection
 from stratus.tools.kube.reader import Reader
-from stratus.tools.transaction.errors import Blocked, Busy
+from stratus.tools.transaction.errors import Busy
 from stratus.tools.transaction.hold import held_until
-from stratus.tools.transaction.lock import whoami
 
 Finding = Literal["quiet", "unsettled"]  # an unsettled namespace is soon looked at again
 
 UNENDED = ("open", "proposed", "escalated", "improved", "incident", "busy", "error", "undo_failed")
 MEMORY = 7 * 86400
 SILENCE = 300  # beyond its own waits, how long a person's command may record nothing before it counts as dead
-CUT_SHORT = "The process that worked on this has stopped."
 
 
 @dataclass(frozen=True)
@@ -58,44 +58,11 @@ class Guard:
         return "unsettled" if troubled or any(symptom.pending for symptom in incident.others) else "quiet"
 
     def rescue(self) -> bool:
-        """Undo what a dead writer left open. Returns whether a transaction is still open, in a live writer's hands.
-
-        Raises `Blocked` while a failed undo waits for a person.
-        """
-        if self.config.watch.mode_of(self.namespace) == "observe":
-            return False
-        unfinished = self._operations(self._recorder()).undoer().writer().witnesses.unfinished()
-        if failed := next((stack for stack in unfinished if stack.state == "undo_failed"), None):
-            raise Blocked(f"The undo of {failed.id} in {self.namespace} failed.", "See `stratus recover --help`.")
-        if not (stack := next((stack for stack in unfinished if stack.state == "open"), None)):
-            return False
-        try:
-            self._recover(Story.read(self.journal, stack.incident))
-        except Busy:
-            return True
-        return False
-
-    def _recover(self, story: Story | None) -> None:
-        """On the record of the dead writer's own incident, where this journal has it."""
-        recorder = self._recorder(story)
-        undoer = self._operations(recorder).undoer()
-        with undoer.writer() as writer:
-            if not writer.abandoned():
-                return
-            if not story:
-                recorder.record("opened", "Finish what a dead writer left open", command="recover", by=whoami())
-            try:
-                undone = ", ".join(undoer.recover(writer))
-            except StratusError as error:
-                recorder.close("undo_failed", error.message, error.remedy)
-                raise
-            repairing = story and story.command in ("run", "watch")
-            recorder.close("escalated" if repairing else "rolled_back", f"{CUT_SHORT} Undid {undone}.", retry=True)
+        return rescue(self._rounds)
 
     def _glance(self) -> Incident:
         """Detection that does not wait for rollouts, which would tie up a worker. A round detects again, and waits."""
-        operations = self._operations(self._recorder())
-        context, hasty = operations.context, self.config.settle.model_copy(update={"rollout_wait": 0})
+        context, hasty = self._rounds.operations().context, self.config.settle.model_copy(update={"rollout_wait": 0})
         context.settings = context.settings.model_copy(update={"settle": hasty})
         return Detector(context).detect(thorough=False)
 
@@ -105,7 +72,7 @@ class Guard:
             return
         for story in stories:
             if story.under_way:
-                self._recorder(story).close("escalated", CUT_SHORT, retry=True)
+                self._rounds.recorder(story).close("escalated", CUT_SHORT, retry=True)
         keys = {symptom.key for symptom in incident.symptoms}
         same = None
         for story in self._standing():
@@ -120,11 +87,11 @@ class Guard:
         if same:
             self._follow(same, incident)
         elif keys:
-            self._round(self._recorder(), incident, set())
+            self._round(self._rounds.recorder(), incident, set())
 
     def _follow(self, story: Story, incident: Incident) -> None:
         new = [symptom for symptom in incident.symptoms if symptom.key not in story.symptom_keys]
-        recorder = self._recorder(story)
+        recorder = self._rounds.recorder(story)
         if new:
             recorder.record("joined", f"Also: {', '.join(symptom.subject for symptom in new[:5])}", symptoms=new)
         # Alerts trail the fault that is already known, so only the other oracles can bring news.
@@ -155,7 +122,7 @@ class Guard:
             raise
 
     def _work(self, recorder: RoundRecorder, spent: set[str]) -> None:
-        operations, mode = self._operations(recorder), self.config.watch.mode_of(self.namespace)
+        operations, mode = self._rounds.operations(recorder), self.config.watch.mode_of(self.namespace)
         if mode == "observe":
             _observe(operations, recorder)
         else:
@@ -168,7 +135,7 @@ class Guard:
             self._end(story, "expire", "escalated", f"Nobody answered in time, so “{plan.message}” has expired.")
 
     def _end(self, story: Story, decision: str, outcome: Literal["resolved", "escalated"], summary: str) -> None:
-        recorder = self._recorder(story)
+        recorder = self._rounds.recorder(story)
         if story.claim(recorder, decision, summary, replica=self.fleet.name):
             recorder.close(outcome, summary)
 
@@ -191,13 +158,9 @@ class Guard:
         held = bool(held_until(Reader(self.connection), self.namespace))
         return Brakes(self.config.watch.brakes, self.journal, self.namespace, incident, held)
 
-    def _recorder(self, story: Story | None = None) -> RoundRecorder:
-        recorder = RoundRecorder(self.journal, self.config, self.namespace, self.listeners, story.id if story else "")
-        recorder.replica = self.fleet.name
-        return recorder
-
-    def _operations(self, recorder: RoundRecorder) -> Operations:
-        return operations_for(self.config, recorder, self.connection)
+    @cached_property
+    def _rounds(self) -> Rounds:
+        return Rounds(self.config, self.namespace, self.connection, self.journal, self.fleet.name, self.listeners)
 
 
 def _observe(operations: Operations, recorder: RoundRecorder) -> None:

@@ -63,7 +63,7 @@ class Notice:
     @property
     def title(self) -> str:
         title = f"{_STATES.get(self.outcome, 'A person is needed')} in {self.namespace}: {self.summary}"
-        return text.printable(" ".join(title.split()))[:MAX_TITLE]
+        return text.one_line(title)[:MAX_TITLE]
 
     @property
     def details(self) -> dict[str, str]:

@@ -3,9 +3,11 @@
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from stratus.config import Config
+from stratus.oncall.story import GONE, Story
 from stratus.operations import Operations
 from stratus.report import Outcome
 from stratus.tools.journal import Journal, Recorder
@@ -13,7 +15,6 @@ from stratus.tools.journal.recorder import Listener
 from stratus.tools.kube.connection import Connection
 from stratus.tools.kube.objects import Json
 
-GONE = "The symptoms are gone."
 SHUTDOWN = threading.Event()  # set when the process is told to end: every round undoes what it has open
 
 
@@ -21,16 +22,22 @@ class RoundRecorder(Recorder):
     """Records a run as `watch` and `approve` need it: opened only once, and with an expiry on what it proposes."""
 
     def __init__(
-        self, journal: Journal, config: Config, namespace: str, listeners: Sequence[Listener], incident: str = ""
+        self,
+        journal: Journal,
+        config: Config,
+        namespace: str,
+        listeners: Sequence[Listener],
+        incident: str = "",
+        replica: str = "",
     ) -> None:
         super().__init__(journal, namespace, listeners, incident)
-        self.replica = ""
+        self._replica = replica
         self._continues = bool(incident)
         self._expiry = config.watch.approval_expiry
 
     def record(self, kind: str, message: str, transaction: str = "", **data: Any) -> None:
         if kind == "opened" and data["command"] == "run":
-            kind, data = "resumed" if self._continues else kind, data | {"command": "watch", "replica": self.replica}
+            kind, data = "resumed" if self._continues else kind, data | {"command": "watch", "replica": self._replica}
         elif kind == "closed" and data["outcome"] == "healthy":
             message, data = GONE, data | {"outcome": "resolved"}
         elif kind == "closed":
@@ -49,6 +56,25 @@ class RoundRecorder(Recorder):
         if outcome == "improved" and steps[-1:] == ["planned"]:
             return {"retry": True, "advice": "Another plan needs approval, and is proposed next."}
         return {"retry": True} if outcome in ("busy", "error") or (SHUTDOWN.is_set() and outcome != "resolved") else {}
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """Those of one replica of `watch`, in one namespace."""
+
+    config: Config
+    namespace: str
+    connection: Connection
+    journal: Journal
+    replica: str
+    listeners: Sequence[Listener]
+
+    def recorder(self, story: Story | None = None) -> RoundRecorder:
+        incident = story.id if story else ""
+        return RoundRecorder(self.journal, self.config, self.namespace, self.listeners, incident, self.replica)
+
+    def operations(self, recorder: RoundRecorder | None = None) -> Operations:
+        return operations_for(self.config, recorder or self.recorder(), self.connection)
 
 
 def settings_in(config: Config, namespace: str) -> Config:

@@ -9,7 +9,7 @@ from stratus.oncall.notifier import Notifier
 from stratus.oncall.rounds import SHUTDOWN
 from stratus.oncall.routes import router_for
 from stratus.oncall.watcher import Watcher
-from stratus.server import create_app, serve
+from stratus.server.app import create_app, serve
 
 
 def run(config: Config) -> None:

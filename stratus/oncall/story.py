@@ -6,11 +6,15 @@ event that names that closing. The journal orders all appends, so the first such
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stratus.oncall.settings import APPROVAL_EXPIRY
-from stratus.tools.journal import Event, Journal, Recorder
+from stratus.tools.journal import Event, Recorder
 
+if TYPE_CHECKING:
+    from stratus.tools.journal import Journal
+
+GONE = "The symptoms are gone."
 KINDS = ("opened", "resumed", "joined", "planned", "approved", "verdict", "braked", "claimed", "decided", "closed")
 
 
@@ -19,7 +23,7 @@ class Story:
     events: Sequence[Event]
 
     @classmethod
-    def read(cls, journal: Journal, incident: str) -> "Story | None":
+    def read(cls, journal: "Journal", incident: str) -> "Story | None":
         events = journal.events(incident, kinds=KINDS) if incident else []
         return cls(events) if events else None
 

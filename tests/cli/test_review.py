@@ -5,6 +5,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+from importlib import resources
 
 import psutil
 import pytest
@@ -15,6 +16,8 @@ from stratus.cli import app
 from stratus.tools.errors import StratusError
 from tests.fixtures import cli
 from tests.fixtures.review import HOSTILE, READER_TOKEN, TOKEN, Script
+
+RECORDING = resources.files("stratus.cli.demo") / "incident.json"
 
 
 def stratus(*arguments):
@@ -130,11 +133,18 @@ def test_the_shell_completes_ids():
     assert CliRunner().invoke(app, env=asked, prog_name="stratus").stdout.split() == [incident]
 
 
-def test_the_log_imports_nothing_heavy():
-    code = "import sys; from stratus.cli import app; app(['log'], standalone_mode=False); print(*sys.modules)"
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], "rich pydantic sqlalchemy kubernetes"),
+        (["log"], "stratus.config stratus.tools.redact kubernetes requests fastapi jinja2 yaml"),
+        (["diagnose", "--from", str(RECORDING)], "sqlalchemy langgraph openai fastapi jinja2"),
+    ],
+)
+def test_a_command_imports_no_library_that_it_can_do_without(arguments, unwanted):
+    code = f"import sys; from stratus.cli import app; app({arguments}, standalone_mode=False); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert "sqlalchemy" in loaded
-    assert not {"kubernetes", "stratus.config", "requests", "fastapi", "jinja2", "yaml"} & set(loaded)
+    assert "typer" in loaded and not set(unwanted.split()) & set(loaded)
 
 
 def test_serve_makes_a_private_token_speaks_tls_on_loopback_and_stops_cleanly(stratus_home, tmp_path, monkeypatch):

@@ -7,7 +7,7 @@ import pytest
 from fastapi import APIRouter, Depends, Request
 
 from stratus.config import load_config
-from stratus.server import create_app
+from stratus.server.app import create_app
 from stratus.server.auth import COOKIE, bearer
 from stratus.server.settings import TokenSource
 from stratus.tools.errors import StratusError

@@ -13,7 +13,7 @@ def demo(
     keep: Annotated[bool, typer.Option(help="Leave the shop, and the lab, running afterwards.")] = False,
     output: o.Output = o.Format.TEXT,
 ) -> None:
-    """Start the lab, break the sample shop, and watch Stratus repair it."""
+    """Start the lab, break the sample shop, and watch the repair."""
     from stratus.cli.demo.play import Demo
     from stratus.cli.screen import Screen
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from stratus.agents.learning.experience import Experienced
-from stratus.agents.learning.recordings import record_healthy, recording_before
+from stratus.agents.learning.recordings import record_healthy, record_incident, recording_before
 from stratus.agents.learning.settings import Learning
 from stratus.tools.errors import StratusError
 from stratus.tools.journal import Journal, Recorder
@@ -87,6 +87,7 @@ def incident(journal, **learning):
     context = SimpleNamespace(
         recorder=recorder, namespace="blog", settings=SimpleNamespace(learning=settings), gather=lambda _: evidence
     )
+    record_incident(context, evidence, recorder.events[-1].seq)
     return context, Experienced(lambda *_: [], settings, context)(evidence, ())
 
 
