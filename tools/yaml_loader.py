@@ -4,7 +4,8 @@ from itertools import chain
 from typing import Any
 
 import yaml
-from yaml import composer, constructor, cyaml, resolver
+from yaml import composer, constructor, resolver
+from yaml._yaml import CParser
 
 MAX_DEPTH = 64
 # These two are for a whole file, with its aliases expanded.
@@ -12,20 +13,20 @@ MAX_NODES = 250_000
 MAX_CHARACTERS = 16 * 2**20
 
 
-class Loader(composer.Composer, cyaml.CParser, constructor.SafeConstructor, resolver.Resolver):
+class Loader(composer.Composer, CParser, constructor.SafeConstructor, resolver.Resolver):
     """Parses with libyaml, from which kubectl's parser descends. Its composer is not used: deep nesting crashes it.
 
     Keeps as text what Kubernetes does: keys, dates, a lone `=`, and `80:30`, which YAML 1.1 reads in base 60.
     """
 
     def __init__(self, text: str, repeats: bool) -> None:
-        cyaml.CParser.__init__(self, text)
+        CParser.__init__(self, text)
         for base in (composer.Composer, constructor.SafeConstructor, resolver.Resolver):
             base.__init__(self)
         self._repeats = repeats
         self._nodes = self._characters = self._depth = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         event = self.peek_event()
         self._depth += 1
         self._count(event, self._depth)

@@ -17,7 +17,6 @@ from stratus.tools.files import read_bytes, read_text
 from stratus.tools.kube.failures import NoCredentials
 from stratus.tools.kube.kubeconfig import Context
 from stratus.tools.kube.objects import Json, parse_time
-from stratus.tools.redact import redact_text
 
 PLUGIN_TIMEOUT = 60.0
 PERSON_TIMEOUT = 300.0
@@ -90,7 +89,7 @@ def _about(cluster: Json) -> Json:
 
 
 def _said(stderr: bytes | None) -> str:
-    text = " ".join(redact_text((stderr or b"").decode(errors="replace")).split())[-400:].rstrip(".")
+    text = " ".join((stderr or b"").decode(errors="replace").split())[-400:].rstrip(".")
     return f": {text}" if text else ""
 
 
