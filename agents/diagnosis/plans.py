@@ -131,6 +131,9 @@ def _order(target: Ref, change: Change) -> str:
     name = field_name(change.path)
     if edits := _option_edits(target, change):
         return ", ".join(f"put {new} in {name}" if new else f"remove {old} from {name}" for old, new in edits)
+    if _is_file_edit(change):
+        old, new = _values(target, change)
+        return f"in {name}, replace `{old}` with `{new}`"
     return f"remove {name}" if change.after is None else f"set {name} to {_values(target, change)[1]}"
 
 
@@ -140,11 +143,15 @@ def _option_edits(target: Ref, change: Change) -> list[tuple[str, str]]:
     return [(before and _short(before), after and _short(after)) for before, after in spelled]
 
 
+def _is_file_edit(change: Change) -> bool:
+    return isinstance(change.before, str) and isinstance(change.after, str) and "\n" in change.before + change.after
+
+
 def _values(target: Ref, change: Change) -> tuple[str, str]:
     """Both values, redacted and short. Of a file, only the lines that differ."""
     hidden = redact_change(target.kind, change)
     before, after = hidden.before, hidden.after
-    if isinstance(before, str) and isinstance(after, str) and "\n" in before + after:
+    if _is_file_edit(hidden):
         old, new = before.splitlines(), after.splitlines()
         edits = [op for op in difflib.SequenceMatcher(None, old, new).get_opcodes() if op[0] != "equal"]
         before = " … ".join(line.strip() for _, i, j, _, _ in edits for line in old[i:j])

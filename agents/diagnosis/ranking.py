@@ -75,6 +75,7 @@ def _unexplained(case: Case, blamed: set[Ref]) -> Iterator[Cause]:
         about, own = case.errors_about(ref), case.errors_of(ref)
         nearby = {ref, *case.graph.users(ref), *case.graph.uses(ref), *(complaint.source for complaint in about)}
         nearby.update(config for complaint in about for config in case.graph.uses(complaint.source))
+        nearby |= set() if about else case.graph.dependencies(ref)  # its errors may only pass theirs on
         if not (about or own) or case.accused_by(ref) or nearby & blamed:
             continue
         yield Cause(

@@ -35,6 +35,8 @@ def closed(case: Case) -> Iterator[Cause]:
             calls = [call for call in case.calls_to(ref) if call.port == number]
             holders = [call.setting.holder for call in calls] or [complaint.source for complaint in failed]
             moved_last = all(written_at(service) > written_at(case.get(holder) or service) for holder in holders)
+            if calls and was_edited(case, service):  # a later deploy that left the address alone does not count
+                moved_last |= all(written_at(service) > addresses.changed_at(case, call) for call in calls)
             redialled = bool(calls) and all(addresses.changed_at(case, call) > written_at(service) for call in calls)
             blame_service = unused and not redialled and (number in listening or moved_last or len(dialled[number]) > 1)
             for call in calls:
@@ -85,7 +87,8 @@ def targets(case: Case) -> Iterator[Cause]:
             failed = _failed(case, ref, port["port"])
             named = any(complaint.service for complaint in failed)
             applied = list(plans.reverting(case, service, path))
-            guesses = [number for number in _likeliest_targets(service, port, open_ports) if number != target]
+            same = {target, *(each["containerPort"] for each in open_ports if each.get("name") == target)}
+            guesses = [number for number in _likeliest_targets(service, port, open_ports) if number not in same]
             # Declaring a port is optional, so an undeclared number is a fault only if something fails.
             certain = isinstance(target, str) and target not in known
             if target in known:  # a declared port may still be the wrong one, such as that for metrics

@@ -14,7 +14,7 @@ from stratus.agents.diagnosis.trouble import Kind, Trouble
 from stratus.tools.actions import Plan
 from stratus.tools.fields import Change, lookup
 from stratus.tools.kube.objects import Json, Ref, condition, created_at, is_terminating, parse_time
-from stratus.tools.kube.workloads import WORKLOAD_KINDS, desired_replicas, is_ready
+from stratus.tools.kube.workloads import WORKLOAD_KINDS, container_statuses, desired_replicas, is_ready
 
 MAX_NARROW = 3
 NEW_PROBE_SECONDS = 3600
@@ -157,8 +157,15 @@ def _was_reconfigured(case: Case, workload: Ref) -> bool:
 def _since_serving(case: Case, workload: Json) -> list[history.Step]:
     """While an old pod still serves, whatever was in its revision is innocent."""
     steps = case.steps(workload)
-    serving = [created_at(pod) for pod in case.snapshot.pods_of(Ref.of(workload)) if is_ready(pod)]
-    return [step for step in steps if step.at >= min(serving, default=0)] or steps
+    serving = list(filter(is_ready, case.snapshot.pods_of(Ref.of(workload))))
+    later = [step for step in steps if step.at >= min(map(created_at, serving), default=0)]
+    # Times are whole seconds, and a pod is usually made in the same one as its revision.
+    return [step for step in later if not (serving and all(_runs_well_with(pod, step) for pod in serving))] or steps
+
+
+def _runs_well_with(pod: Json, step: history.Step) -> bool:
+    has_died = any(status.get("restartCount") for status in container_statuses(pod))
+    return not has_died and all(lookup(pod, each.path[2:]) == each.before for each in step.reverts)
 
 
 def _fails_without(trouble: Trouble, part: Part) -> bool:

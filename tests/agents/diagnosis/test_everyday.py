@@ -81,6 +81,25 @@ def test_after_a_failed_attempt_to_mend_a_field_the_value_from_before_both_is_of
     assert main(world.repaired())["image"] == "pg:16"
 
 
+def test_a_change_with_which_an_old_pod_still_serves_is_no_suspect(world: World) -> None:
+    world.deploy("db", template("db"), *(template("db", env) for env in ({"TZ": "a"}, {"TZ": "a", "POOL": "x"})))
+    old = world.add("Pod", "db-old", 61, world["ReplicaSet/db-2"], spec=template("db", {"TZ": "a"})["spec"])
+    old["status"] = copy.deepcopy(world["Pod/db-pod"]["status"])
+    world.fail("db", CRASHING)
+    assert [plan.summary for plan in world.causes()[0].remedies] == ["Deployment/db: remove env[POOL]"]
+
+
+def test_a_service_that_was_renumbered_is_blamed_although_its_caller_was_deployed_since(world: World) -> None:
+    world.deploy("db", template("db", ports=[{"name": "sql", "containerPort": 5000}]))
+    world.edit(world["Service/db"], spec={"selector": {"role": "db"}, "ports": [{"port": 80, "targetPort": "sql"}]})
+    written = {"f:spec": {"f:ports": {'k:{"port":80,"protocol":"TCP"}': {"f:targetPort": {}}}}}
+    world["Service/db"]["metadata"]["managedFields"][0]["fieldsV1"] = written
+    api = world.deploy("api", template("api", DB), template("api", DB | {"TZ": "UTC"}), age=30)
+    api["metadata"]["managedFields"] = [{"time": format_time(NOW - 30), "fieldsV1": {"f:spec": {}}}]
+    world.log("api", "WARN status 502")
+    assert world.repaired()["spec"]["ports"] == [{"port": 7000, "targetPort": "sql"}]
+
+
 def test_the_new_image_of_a_sidecar_that_runs_well_stays(world: World) -> None:
     def release(image: str, sidecar: str) -> Json:
         pod = template("db", image=image)
