@@ -86,4 +86,4 @@ def _problem(problem: str, place: Any) -> yaml.MarkedYAMLError:
 
 
 for _type in ("timestamp", "value", "bool", "int", "float"):
-    Loader.add_constructor(f"tag:yaml.org,2002:{_type}", Loader.construct_plain)
+    Loader.add_constructor(f"tag:yaml.org,2002:{_type}", Loader.construct_plain)  # type: ignore[type-var]
