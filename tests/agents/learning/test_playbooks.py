@@ -23,7 +23,7 @@ from tests.agents.learning.teaching import PLAYBOOK, crashing, folders, keep, re
         ("target: workload", "target: everything", 8, "Kind/name"),
         ("env[name=REGION]", "env[REGION]", 9, "cannot read the field"),
         ("${container}", "${continer}", 7, "not a parameter"),
-        ("north}", "north", 11, "Correct the YAML"),
+        ("north}", "north", 10, "Correct the YAML"),
         ("    value: {name: REGION, value: north}\n", "", 7, "takes exactly"),
         ("{name: REGION, value: north}", "{name: API_TOKEN, value: Zq81-typed-in}", 7, "credential"),
         ("target: workload", "target: Secret/keys", 7, "Secret"),
