@@ -34,12 +34,6 @@ class Agent(StrEnum):
     CONTROLS = "controls"
 
 
-class Reasoner(StrEnum):
-    RULES = "rules"
-    MODEL = "model"
-    AUTO = "auto"
-
-
 app = typer.Typer(
     cls=_SuiteOrFile,
     help="Run a benchmark on the lab. `stratus bench FILE` runs a scenario of your own.",
@@ -62,7 +56,7 @@ def _replay(
     disguise: Annotated[bool, Option("--disguise", help="Randomize names and ports, and add decoy changes.")] = False,
     dirty: Annotated[bool, Option("--dirty", help="Add lasting, unrelated trouble to the namespace.")] = False,
     agent: Annotated[Agent, Option(help="Stratus, an ablation, a baseline, or the grader's controls.")] = Agent.STRATUS,
-    reasoner: Annotated[Reasoner, Option(help="Where Stratus's causes come from.")] = Reasoner.RULES,
+    reasoner: Annotated[o.ReasonerName, Option(help="Where Stratus's causes come from.")] = o.ReasonerName.RULES,
     config: Annotated[Path | None, Option(help="Settings for Stratus. By default, none.")] = None,
     jobs: Annotated[int, Option(min=1, max=8, help="How many scenarios run at once.")] = 1,
     output: o.Output = o.Format.TEXT,
@@ -78,7 +72,7 @@ def _replay(
         _list(scenarios, output)
         return
     settings = load_config(config or Path(os.devnull))
-    if reasoner is Reasoner.MODEL and not settings.model:
+    if reasoner is o.ReasonerName.MODEL and not settings.model:
         raise StratusError("No model is configured.", "Set `model` in the file for --config, or STRATUS_MODEL__NAME.")
     try:
         out.mkdir(parents=True, exist_ok=True)
