@@ -1,13 +1,14 @@
 """Takes a whole stack back, in an order that leaves pods right as well as objects.
 
 Strict last-in-first-out would roll pods onto configuration that is still wrong. So configuration goes first, then
-workloads, then their pods, and last what we added, which those pods may need until they are gone.
+workloads, then their pods, and last what we added or made room with, which those pods may need meanwhile.
 """
 
 from collections.abc import Callable
 from functools import partial
 
 from stratus.tools.fields import lookup
+from stratus.tools.kube.connection import quantity
 from stratus.tools.kube.failures import ApiError
 from stratus.tools.kube.objects import Ref
 from stratus.tools.kube.snapshot import Snapshot
@@ -60,7 +61,7 @@ class _Unwinding:
     def run(self) -> list[str]:
         self._with_pods(PodRestorer.leave_detour)
         workloads = [i for i in self._inverses if pods.is_workload(i.ref) and not i.deletes]
-        additions = [i for i in self._inverses if i.deletes and not self._shapes_pods(i)]
+        additions = [i for i in self._inverses if (i.deletes and not self._shapes_pods(i)) or _made_room(i)]
         self._restore([i for i in self._inverses if i not in (*workloads, *additions)])
         self._mark_consumers()
         autoscalers = [i.history[0].after for i in self._inverses if i.deletes and not self._problems.get(i.ref)]
@@ -83,7 +84,7 @@ class _Unwinding:
     def _shapes_pods(self, addition: Inverse) -> bool:
         """Whether restored workloads would be affected by it, so that it must go before they roll."""
         earlier = [revision for seen in self._stack.workloads for revision in seen.revisions]
-        return addition.ref.kind == "HorizontalPodAutoscaler" or any(
+        return addition.ref.kind in ("HorizontalPodAutoscaler", "ResourceQuota", "LimitRange") or any(
             pods.reads(revision.get("data", revision), addition.ref) for revision in earlier
         )
 
@@ -110,6 +111,14 @@ class _Unwinding:
                 if is_passing(error):
                     raise
                 self._pod_problems.append(f"the pods of {seen.ref} could not be restored: {error.detail}")
+
+
+def _made_room(inverse: Inverse) -> bool:
+    """Whether it is a quota that we raised or deleted. Back in force too early, it would refuse the undo's pods."""
+    if inverse.ref.kind != "ResourceQuota" or inverse.deletes:
+        return False
+    was, now = (lookup(obj, ("spec", "hard")) or {} for obj in (inverse.history[0].before, inverse.history[-1].after))
+    return all(name in was and quantity(limit) >= quantity(was[name]) for name, limit in now.items())
 
 
 def _changed_values(inverse: Inverse) -> bool:

@@ -113,6 +113,18 @@ def test_a_serving_pod_is_kept_and_reported_if_no_replacement_can_start(sandbox)
     assert [name_of(pod) for pod in ready(sandbox, web)] == [serving]
 
 
+@pytest.mark.parametrize("how", ["raise", "delete"])
+def test_a_quota_that_we_eased_returns_only_after_the_pods(sandbox, kubectl, how):
+    web = release(sandbox, "web", "Deployment", "old", replicas=1)
+    quota = sandbox.put(manifest("ResourceQuota", "full", spec={"hard": {"pods": "1"}}))
+    sandbox.wait(lambda: sandbox.get(quota)["status"].get("used"))
+    was = [sandbox.state(ref) for ref in (web, quota)]
+    room = Delete(target=quota) if how == "delete" else Patch(target=quota, patch={"spec": {"hard": {"pods": "3"}}})
+    sandbox.configure(undo_timeout=20)
+    sandbox.abort(room, Restart(target=web), meanwhile=lambda: sandbox.settle(web))
+    assert ([sandbox.state(ref) for ref in (web, quota)], len(ready(sandbox, web))) == (was, 1)
+
+
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet", "DaemonSet"])
 def test_a_bad_image_is_taken_back_and_nothing_stays_stuck(sandbox, kind):
     web = sandbox.put(workload("web", kind, 1))
