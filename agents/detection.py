@@ -71,7 +71,7 @@ class Detector:
     def detect(self, *, thorough: bool = True) -> Incident:
         """Also keeps the baseline fresh. A caller that looks again and again need not be `thorough`."""
         incident = self._when_steady(self._first_sight, wait_if_well=True)
-        if thorough and all(_urgency(symptom) > 1 for symptom in incident.symptoms) and self._some_requests_fail():
+        if thorough and self._overlooks_failures(incident):
             incident = self._when_steady(self._first_sight, wait_if_well=True, seen=True)
         try:
             self._keep_baseline(incident)
@@ -79,7 +79,7 @@ class Detector:
             logging.getLogger(__name__).warning("The baseline was not recorded: %s", error)
         return incident
 
-    def follow_up(self, incident: Incident) -> Incident:
+    def follow_up(self, incident: Incident, *, seen: bool = False) -> Incident:
         """What is left of an incident, or has come up within it."""
         keys = {symptom.key for symptom in incident.symptoms}
 
@@ -91,7 +91,12 @@ class Detector:
             scope = incident.scope | _tied_to((ref for symptom in felt for ref in symptom.about), observation.graph)
             return self._around(observation, found, [s for s in found if s.key in keys or s in felt], scope)
 
-        return self._when_steady(select)
+        return self._when_steady(select, seen=seen)
+
+    def after_commit(self, incident: Incident) -> Incident:
+        """The fault that was fixed may have drowned out one that fails only some requests."""
+        left = self.follow_up(incident)
+        return self.follow_up(left, seen=True) if self._overlooks_failures(left) else left
 
     def after_undo(self, incident: Incident) -> Incident:
         """An alert that the undone change had cleared takes a while to return, and has not gone by itself meanwhile."""
@@ -167,10 +172,10 @@ class Detector:
             seen = bool(incident.symptoms) and not moving
             watch.sleep(watch.settings.interval)
 
-    def _some_requests_fail(self) -> bool:
+    def _overlooks_failures(self, incident: Incident) -> bool:
         """The few requests of one reading can miss a fault that fails only some."""
         watch = self._context.watch
-        if not self._context.settings.probes:
+        if not self._context.settings.probes or any(_urgency(symptom) <= 1 for symptom in incident.symptoms):
             return False
         ends = watch.clock() + SEARCH_SECONDS
         first = Sample((watch.panel.probe(),))

@@ -170,7 +170,7 @@ class Machine:
 
     def follow_up(self, state: State) -> Command[Literal["diagnose", "aftercare"]]:
         undone = self._mitigator.attempts[-1].outcome == "rolled_back"
-        self._incident = (self._detector.after_undo if undone else self._detector.follow_up)(self._incident)
+        self._incident = (self._detector.after_undo if undone else self._detector.after_commit)(self._incident)
         lagging = self._incident.only_alerts and self._mitigator.attempts[-1].outcome == "committed"
         return Command(goto="aftercare" if lagging or not self._incident.symptoms else "diagnose")
 

@@ -118,6 +118,13 @@ def test_a_request_that_begins_to_fail_joins_the_incident_with_what_is_behind_it
     assert set(Detector(scene.context).follow_up(scene.detect()).symptoms) == {FAILING, DB_DOWN, mail, down}
 
 
+def test_a_rare_failure_that_a_fixed_fault_drowned_out_is_found(tmp_path):
+    for seed in range(10):
+        scene = FlakyScene(tmp_path, 1, seed)
+        incident, scene.rate = scene.detect(), 0.12
+        assert Detector(scene.context).after_commit(incident).symptoms
+
+
 def test_unrelated_trouble_neither_joins_an_incident_nor_keeps_it_open(tmp_path: Path) -> None:
     scene = Scene(tmp_path, [FAILING, DB_DOWN, MAIL_ALERT, JOB])
     incident = scene.detect()
