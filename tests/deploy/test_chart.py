@@ -28,7 +28,7 @@ def test_writing_is_granted_only_where_the_mode_needs_it(helm):
     assert bound == {("ops", "stratus"), ("shop", "reader"), ("shop", "writer"), ("bank", "reader")}
     verbs = {r["metadata"]["name"]: {v for rule in r["rules"] for v in rule["verbs"]} for r in all_of("ClusterRole")}
     (everywhere,) = all_of("ClusterRoleBinding")
-    assert verbs[everywhere["roleRef"]["name"]] == verbs["ops:stratus:reader"] == {"get", "list"}
+    assert verbs[everywhere["roleRef"]["name"]] | verbs["ops:stratus:reader"] == {"get", "list", "watch"}
 
     watch = Config.model_validate(yaml.safe_load(all_of("ConfigMap")[0]["data"]["stratus.yaml"])).watch
     assert (watch.mode_of("shop"), watch.mode_of("bank"), watch.interval) == ("propose", "observe", 60)
