@@ -49,4 +49,4 @@ def test_ingress_routes_are_tried(web, web_reader):
 def test_the_reader_can_only_read():
     parts = roles("app", OracleSettings(prometheus="svc://p.mon:9090"))
     rules = [rule for role in parts["reader"] + parts["cluster_reader"] for rule in role.get("rules", [])]
-    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list"}
+    assert {verb for rule in rules for verb in rule["verbs"]} == {"get", "list", "watch"}

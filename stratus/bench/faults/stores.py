@@ -76,7 +76,13 @@ def _break(stage: Stage, step: Step, script: str) -> None:
     def run(script: str) -> None:
         stage.cluster.kubectl("exec", f"deployment/{step.name}", "--", *_shell(service, script))
 
-    stage.afterwards.append(lambda: run(f"db.dropUser({_USER}); {stores.account(str(service.database))}"))
+    def mend() -> None:
+        if stage.cluster.find("Deployment", step.name):
+            run(f"db.dropUser({_USER}); {stores.account(str(service.database))}")
+        else:  # The controls have deleted it, and its volume keeps the fault.
+            stage.reusable = False
+
+    stage.afterwards.append(mend)
     run(script)
 
 
