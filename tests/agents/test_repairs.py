@@ -128,6 +128,7 @@ def test_two_faults_that_hide_each_other_are_both_repaired(app: SharedShop) -> N
     before = app.spec("Service/payment")
     app.kubectl("delete service payment")
     app.kubectl("scale deployment stock --replicas=0")
+    eventually(lambda: 200 not in app.shop.statuses())  # while its last pod drains, the fault has yet to bite
     app.assert_repaired()
     after = app.spec("Service/payment")
     assert (after["selector"], after["ports"]) == (before["selector"], before["ports"])
