@@ -66,7 +66,7 @@ class DerivedProbes:
     def _choose(self, snapshot: Snapshot, services: Services) -> None:
         found = []
         for service in services.selecting():
-            target, pods = _Target(), services.endpoints(service) or snapshot.backends_of(service)
+            target, pods = _Target(), services.specimens(service)
             serves_unready = service["spec"].get("publishNotReadyAddresses")  # so every starting pod would fail it
             if not serves_unready and not any(_shielded(pod, snapshot) for pod in services.pods(service)):
                 target.probe = readiness_probe(service, pods)

@@ -10,6 +10,7 @@ from stratus.tools.kube.workloads import container_statuses, containers_of, is_r
 
 LEAST_ALLOWANCE = 30.0
 PREPARATION = 90.0  # on top, until the containers run: volumes, image pulls and init containers
+FIRST_RESTART = 20.0
 SHORT_RUN = 600.0  # after a longer run the kubelet too forgets that a container crashed
 
 _STILL_STARTING = ("ContainerCreating", "PodInitializing", None)
@@ -63,7 +64,7 @@ def trouble_of(pod: Json, now: float, allowance: float, warnings: Iterable[Json]
         return Trouble(f"a pod failed ({status.get('reason', 'Error')})")
     crashes = [crash for container in _unfinished_containers(pod) if (crash := _container_trouble(container, now))]
     crash = min(crashes, key=lambda trouble: trouble.pending, default=None)
-    if is_ready(pod) or (crash and not crash.pending):
+    if is_ready(pod) or (crash and not (crash.pending and running_since(pod))):
         return crash
     since = condition(pod, "Ready").get("lastTransitionTime")
     reason, pending = _why_unready(pod, now, allowance, warnings)
@@ -145,7 +146,9 @@ def _container_trouble(status: Json, now: float) -> Trouble | None:
         return None
     ran, at, how = death
     if "running" not in state:
-        return Trouble(f"container {name} {how}", since=at)
+        # A first death is judged by the next run, however slow a busy kubelet is to start it.
+        restarting = not status.get("restartCount") and now - at <= FIRST_RESTART
+        return Trouble(f"container {name} {how}", restarting, at)
     uptime = now - parse_time(state["running"]["startedAt"])
     if ran < SHORT_RUN and uptime <= ran * 1.25 + 2:  # runs vary, and these times are whole seconds
         looping = status.get("restartCount", 0) > 1

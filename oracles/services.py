@@ -35,6 +35,11 @@ class Services:
         ready = [pod for pod in self.pods(service) if any_pod or is_ready(pod)]
         return [pod for pod in ready if not ports or any(target_port(port, pod) for port in ports)]
 
+    def specimens(self, service: Json) -> list[Json]:
+        """What shows how it is served: its endpoints, or while it has none, the workloads that it selects."""
+        selected = sorted(ref for ref in self._graph.backends.selected(service) if ref.kind in WORKLOAD_KINDS)
+        return self.endpoints(service) or [w for ref in selected if (w := self._snapshot.get(ref.kind, ref.name))]
+
     def callers(self, service: Ref) -> list[Ref]:
         """The running workloads that dial it, apart from its own."""
         own = self._graph.uses(service)

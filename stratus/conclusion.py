@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stratus.agents.cause import Cause
 from stratus.agents.context import Context
-from stratus.agents.detection import Incident
+from stratus.agents.incident import Incident
 from stratus.agents.mitigation import Mitigator, Proposal
 from stratus.agents.runner import Attempt
 from stratus.approval import HOW_TO_APPROVE

@@ -20,8 +20,9 @@ from langgraph.types import Command
 from stratus.agents.aftercare import Aftercare
 from stratus.agents.cause import Cause
 from stratus.agents.context import Context
-from stratus.agents.detection import Detector, Focus, Incident
+from stratus.agents.detection import Detector, Focus
 from stratus.agents.diagnosis import Evidence
+from stratus.agents.incident import Incident
 from stratus.agents.learning.recordings import record_incident
 from stratus.agents.mitigation import CERTAIN, Mitigator, Proposal
 from stratus.agents.reasoning import Reasoner, rules

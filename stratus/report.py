@@ -3,7 +3,7 @@
 from typing import Literal
 
 from stratus.agents.cause import Cause
-from stratus.agents.detection import Incident
+from stratus.agents.incident import Incident
 from stratus.agents.runner import Attempt
 from stratus.oracles.reading import Reading, Symptom
 from stratus.oracles.verdict import Verdict

@@ -57,7 +57,7 @@ def _candidates(snapshot: Snapshot) -> Iterator[Suggestion]:
     graph = Graph(snapshot)
     services = Services(snapshot, graph)
     for service in services.selecting():
-        ready = readiness_probe(service, services.endpoints(service) or snapshot.backends_of(service))
+        ready = readiness_probe(service, services.specimens(service))
         ref = Ref.of(service)
         # Only clients call an entry, and it has something behind it; a database that a worker uses has not.
         on_top = not any(graph.users(caller) for caller in services.callers(ref))

@@ -8,7 +8,8 @@ from typing import Any
 import pytest
 
 from stratus.agents.context import Context
-from stratus.agents.detection import Detector, Focus, Incident
+from stratus.agents.detection import Detector, Focus
+from stratus.agents.incident import Incident
 from stratus.agents.settings import AgentSettings
 from stratus.oracles.panel import Observation
 from stratus.oracles.reading import Reading, Symptom

@@ -56,6 +56,13 @@ def test_a_crash_loop_counts_until_the_container_outlives_its_last_run():
     assert found(deployment(), pod(age=60, died=(110, 70), restarts=3)) == {}
 
 
+@pytest.mark.parametrize(("restarts", "since", "pending"), [(0, 8, True), (0, 30, False), (1, 8, False)])
+def test_a_first_death_is_not_judged_before_the_kubelet_can_restart_it(restarts, since, pending):
+    state = {"terminated": {"startedAt": ago(90), "finishedAt": ago(since), "exitCode": 137, "reason": "OOMKilled"}}
+    dead = pod(ready=False, state=state, restarts=restarts)
+    assert found(deployment(), service(), dead) == {"Deployment/web": (1, pending), "Service/web": (1, pending)}
+
+
 def test_a_service_whose_pods_keep_dying_is_down_between_their_deaths_too():
     dying = pod(age=10, died=(60, 20), restarts=3)
     assert found(deployment(), service(), dying) == {"Deployment/web": (1, False), "Service/web": (1, False)}

@@ -44,6 +44,18 @@ class ApiError(ClusterError):
     def may_have_landed(self) -> bool:
         return not 400 <= self.status < 500 or self.status == 408
 
+    @property
+    def name_is_taken(self) -> bool:
+        return self.reason == "AlreadyExists"
+
+    @property
+    def address_is_taken(self) -> bool:
+        return "already allocated" in self.detail
+
+    @property
+    def exceeds_quota(self) -> bool:
+        return "exceeded quota" in self.detail
+
 
 class NoCredentials(ApiError):
     """The request was not sent, since the server could only have answered 401."""

@@ -8,9 +8,9 @@ from functools import cached_property
 
 from stratus.tools.kube.failures import ApiError
 from stratus.tools.kube.listing import Listing
-from stratus.tools.kube.objects import Json, Ref, controller_of, labels_of, name_of
+from stratus.tools.kube.objects import Json, Ref, controller_of, name_of
 from stratus.tools.kube.reader import Reader
-from stratus.tools.kube.workloads import WORKLOAD_KINDS, template_of
+from stratus.tools.kube.workloads import WORKLOAD_KINDS
 
 # Without these nothing can be judged, so a missing right is an error and not a gap in coverage.
 ESSENTIAL_KINDS = (*WORKLOAD_KINDS, "ReplicaSet", "Pod", "Service")
@@ -38,15 +38,16 @@ class Snapshot:
         listings = _at_once(lacking, lambda kind: Listing.of(reader, kind, self.namespace))
         return self._with(dict.fromkeys(self.forbidden) | self._listings | listings, self.taken_at)
 
-    def renewed(self, reader: Reader) -> "Snapshot":
-        """The same kinds, as they are now. Of a large namespace only the changes are fetched."""
+    def renewed(self, reader: Reader, kinds: Iterable[str] = ()) -> "Snapshot":
+        """With these kinds, or else all that it has, as they are now. Of a large namespace only changes are fetched."""
         taken_at = time.time()
         known = self._listings if len(self.all()) > LARGE else {}
 
         def read(kind: str) -> Listing:
             return (kind in known and known[kind].caught_up(reader)) or Listing.of(reader, kind, self.namespace)
 
-        return self._with(_at_once([*self._listings, *self.forbidden], read), taken_at)
+        had = dict.fromkeys(self.forbidden) | self._listings
+        return self._with(had | _at_once(list(dict.fromkeys(kinds) or had), read), taken_at)
 
     def _with(self, listings: Mapping[str, Listing | None], taken_at: float) -> "Snapshot":
         read = {kind: listing for kind, listing in listings.items() if listing}
@@ -85,11 +86,6 @@ class Snapshot:
     def revisions_of(self, workload: Ref) -> list[Json]:
         """Its ReplicaSets or ControllerRevisions, in no particular order."""
         return self._owned.get((workload, "ReplicaSet" if workload.kind == "Deployment" else "ControllerRevision"), [])
-
-    def backends_of(self, service: Json) -> list[Json]:
-        """The workloads whose pods a Service selects."""
-        selector = (service["spec"].get("selector") or {}).items()
-        return [w for w in self.workloads if selector and selector <= labels_of(template_of(w)).items()]
 
     @cached_property
     def _owned(self) -> dict[tuple[Ref, str], list[Json]]:

@@ -47,7 +47,7 @@ class Api:
             return self._send("POST", resource.path(manifest["metadata"].get("namespace")), manifest, dry_run)
         except ApiError as error:
             # The server checks addresses and quotas before names, so this may be our own earlier request, landed late.
-            taken = "already allocated" in error.detail or "exceeded quota" in error.detail
+            taken = error.address_is_taken or error.exceeds_quota
             if taken and not dry_run and "name" in manifest["metadata"] and self.reader.get(Ref.of(manifest)):
                 raise ApiError(409, "AlreadyExists", f"{Ref.of(manifest)} exists already") from error
             raise

@@ -73,8 +73,8 @@ class DryRun:
             elif target.kind != "Pod":
                 self._api.create(essence(write.before), dry_run=True)
         except ApiError as error:
-            taken_by_itself = error.reason == "AlreadyExists" or "already allocated" in error.detail
-            if taken_by_itself or ("exceeded quota" in error.detail and self._within_quotas()):
+            taken_by_itself = error.name_is_taken or error.address_is_taken
+            if taken_by_itself or (error.exceeds_quota and self._within_quotas()):
                 return
             if error.transient or error.status == 409:
                 raise
@@ -103,7 +103,7 @@ class DryRun:
                 if _lacks_rights(error):
                     yield "Its pods were not dry-run, because Stratus may not create pods."
                     return
-                if "exceeded quota" not in error.detail:  # the pods that go may make room
+                if not error.exceeds_quota:  # the pods that go may make room
                     raise Refused(f"{subject} would be rejected: {error.detail}") from None
                 yield f"{subject} may not fit: {error.detail}"
 

@@ -130,7 +130,7 @@ class Inverse:
             api.create(wanted)
             return []
         except ApiError as error:
-            if not (last_try and self.ref.kind == "Service" and "already allocated" in error.detail):
+            if not (last_try and self.ref.kind == "Service" and error.address_is_taken):
                 raise
             api.create(_without_taken(wanted, error.detail))  # on a new address it serves at least those who look it up
             return [f"{self.ref} is back, but not where it was: {error.detail}"]
@@ -168,7 +168,7 @@ def _rejection(dry_run: Callable[[], object]) -> ApiError | None:
 
 
 def _lacks_room(error: ApiError) -> bool:
-    return error.reason == "AlreadyExists" or "already allocated" in error.detail or "exceeded quota" in error.detail
+    return error.name_is_taken or error.address_is_taken or error.exceeds_quota
 
 
 def _without_taken(service: Json, complaint: str) -> Json:

@@ -1,0 +1,63 @@
+"""An incident: its own symptoms, and what they are tied to.
+
+Real namespaces are never clean. So an incident is only the symptoms that triggered it and those that the dependency
+graph ties to them; the rest is reported, and neither opens it nor keeps it from being resolved.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from stratus.agents.settings import AgentSettings
+from stratus.oracles.panel import Observation
+from stratus.oracles.reading import Symptom
+from stratus.tools.graph import Graph
+from stratus.tools.kube.objects import Ref
+from stratus.tools.kube.workloads import WORKLOAD_KINDS
+
+SERVING_KINDS = (*WORKLOAD_KINDS, "Service")
+
+
+@dataclass(frozen=True)
+class Incident:
+    observation: Observation
+    symptoms: tuple[Symptom, ...] = ()  # none if all is well
+    others: tuple[Symptom, ...] = ()
+    scope: frozenset[Ref] = frozenset()
+
+    @property
+    def summary(self) -> str:
+        first = self.symptoms[0]
+        more = f" (and {len(self.symptoms) - 1} more)" if len(self.symptoms) > 1 else ""
+        return f"{first.subject}: {first.detail}{more}"
+
+    @property
+    def only_alerts(self) -> bool:
+        return all(symptom.oracle == "alerts" for symptom in self.symptoms)
+
+    @property
+    def is_explained(self) -> bool:
+        return any(symptom.oracle == "health" for symptom in self.symptoms)
+
+    @property
+    def is_moving(self) -> bool:
+        """Whether pods that it depends on are still starting, and nothing has clearly failed."""
+        return not self.is_explained and any(not self.scope.isdisjoint(symptom.about) for symptom in self.starting)
+
+    @property
+    def starting(self) -> list[Symptom]:
+        return [symptom for symptom in self.others if symptom.pending and symptom.oracle == "health"]
+
+
+def is_noise(symptom: Symptom, now: float, settings: AgentSettings) -> bool:
+    chronic = symptom.oracle != "requests" and now - (symptom.since or now) > settings.chronic_after
+    return symptom.pending or chronic or any(issue.covers(symptom, now) for issue in settings.known_issues)
+
+
+def subjects(symptoms: Iterable[Symptom]) -> set[Ref]:
+    return {ref for symptom in symptoms for ref in symptom.about}
+
+
+def tied_to(refs: Iterable[Ref], graph: Graph) -> frozenset[Ref]:
+    """What these depend on, and whoever else suffers when one of those fails."""
+    below = {found for ref in refs for found in (ref, *graph.dependencies(ref))}
+    return frozenset(below.union(*(graph.dependants(ref) for ref in below if ref.kind in SERVING_KINDS)))
