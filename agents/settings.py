@@ -11,7 +11,7 @@ from stratus.oracles.reading import Symptom
 from stratus.oracles.settings import OracleSettings
 from stratus.oracles.settling import Settle
 from stratus.tools.model import Model, Seconds
-from stratus.tools.prometheus import Endpoint
+from stratus.tools.monitoring import Endpoint
 from stratus.tools.transaction.settings import TransactionSettings
 
 

@@ -15,7 +15,8 @@ from stratus.tools.graph import GRAPH_KINDS, Graph
 from stratus.tools.http import Http, ProxyForbidden
 from stratus.tools.kube.reader import Reader
 from stratus.tools.kube.snapshot import Snapshot
-from stratus.tools.prometheus import Alertmanager, MonitoringError, Prometheus
+from stratus.tools.monitoring import MonitoringError
+from stratus.tools.prometheus import Alertmanager, Prometheus
 
 PANEL_KINDS = (*GRAPH_KINDS, *HEALTH_KINDS, "NetworkPolicy")
 

@@ -8,7 +8,8 @@ import orjson
 from stratus.oracles.reading import Symptom
 from stratus.oracles.settings import Probe
 from stratus.tools.errors import StratusError
-from stratus.tools.http import Http, ServiceUrl, Unreachable
+from stratus.tools.http import Http, Unreachable
+from stratus.tools.urls import ServiceUrl
 
 
 class BadAnswer(StratusError):

@@ -4,30 +4,25 @@ Behind the service proxy a failure has two possible authors. The app's is a repl
 is a `ClusterError`, and says nothing about the app.
 """
 
-import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
-from urllib.parse import quote, unquote, urlsplit
+from urllib.parse import quote, urlsplit
 
 import orjson
-from pydantic import AfterValidator
 
 from stratus.tools.errors import StratusError
 from stratus.tools.kube.failures import ApiError, ClusterError, NoReply
 from stratus.tools.kube.objects import Json, Ref
 from stratus.tools.kube.reader import Reader
 from stratus.tools.redact import redact_text
+from stratus.tools.urls import ServiceUrl
 from stratus.tools.waiting import within
 
 MAX_BODY = 2**20
 API_SERVER_CHECK = 2.0
 
-_FORMS = "write http(s)://HOST/PATH or svc://NAME[.NAMESPACE]:PORT/PATH"
-_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
-_SERVICE_URL = re.compile(rf"svc://({_LABEL})(?:\.({_LABEL}))?:({_LABEL})([/?][^#]*)?")
 _NO_BACKEND = ("no endpoints available", "no service port")
 
 
@@ -54,53 +49,6 @@ class Reply:
     body: bytes
     seconds: float
     truncated: bool = False
-
-
-@dataclass(frozen=True)
-class ServiceUrl:
-    service: Ref
-    port: str
-    path: str
-
-    @classmethod
-    def parse(cls, url: str, namespace: str) -> "ServiceUrl | None":
-        """The parts of a svc:// URL, or None for any other."""
-        if not (match := _SERVICE_URL.fullmatch(url)):
-            return None
-        return cls(Ref("Service", match[1], match[2] or namespace), match[3], match[4] or "/")
-
-
-def check_url(url: str) -> str:
-    shown = repr(redact_text(url))
-    if re.search(r"[\x00-\x20\x7f]", url):
-        raise ValueError(f"{shown} has a space or a control character; percent-encode it")
-    if service := ServiceUrl.parse(url, ""):
-        if service.port.isdigit() and not 0 < int(service.port) < 2**16:
-            raise ValueError(f"{shown} has a port outside 1 to 65535")
-        if ".." in unquote(service.path.partition("?")[0]).split("/"):
-            raise ValueError(f"{shown} leaves the Service; write the path without `..`")
-        return url
-    if re.fullmatch(r"svc://[^:/]+(/.*)?", url):
-        raise ValueError(f"{shown} has no port; write svc://NAME[.NAMESPACE]:PORT/PATH")
-    try:
-        parts = urlsplit(url)
-        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        valid = False
-    if not valid:
-        raise ValueError(f"{shown} is not a URL; {_FORMS}")
-    return url
-
-
-Url = Annotated[str, AfterValidator(check_url)]
-
-
-def check_headers(url: str, headers: Mapping[str, str]) -> None:
-    for name, value in headers.items():
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not (value.isascii() and value.isprintable()):
-            raise ValueError(f"the header {name!r} has a character that HTTP does not allow")
-        if url.startswith("svc:") and name.lower().startswith(("authorization", "impersonate-")):
-            raise ValueError(f"the API server does not pass {name} on to a Service; use an http(s):// URL")
 
 
 class Http:

@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from stratus.tools.kube.objects import Json
 from stratus.tools.model import Model
-from stratus.tools.prometheus import Server
+from stratus.tools.monitoring import Server
 from stratus.tools.redact import redact_text
 
 MICROSECONDS = 1_000_000
@@ -48,14 +48,14 @@ class Jaeger(Server):
 
     def services(self) -> list[str]:
         content = self._get("/api/services")
-        return list(self._parse(lambda: sorted(map(str, content["data"] or ()))))
+        return self._parse(lambda: sorted(map(str, content["data"] or ())))
 
     def spans(self, service: str, lookback: float = 900, limit: int = 20) -> list[Span]:
         """Every span of at most `limit` recent traces that pass through the service."""
         now = time.time()
         window = {"start": int((now - lookback) * MICROSECONDS), "end": int(now * MICROSECONDS)}
         content = self._get(f"/api/traces?{urlencode({'service': service, 'limit': limit, **window})}")
-        return list(self._parse(lambda: [span for trace in content["data"] or () for span in _spans(trace)]))
+        return self._parse(lambda: [span for trace in content["data"] or () for span in _spans(trace)])
 
 
 def traced_calls(spans: Iterable[Span]) -> list[TracedCall]:

@@ -26,9 +26,9 @@ class Argument(Model):
 
     def text(self, value: Value) -> str | None:
         """The value as it fills a placeholder, or nothing if it is not allowed."""
-        text = str(value).lower() if isinstance(value, bool) else str(value)
+        text = _spelled(value)
         if self.choices:
-            return text if text in [str(c).lower() if isinstance(c, bool) else str(c) for c in self.choices] else None
+            return text if text in map(_spelled, self.choices) else None
         pattern = {"string": self.pattern.pattern, "integer": r"-?[0-9]{1,18}", "boolean": "true|false"}[self.type]
         return text if re.fullmatch(pattern, text) else None
 
@@ -97,6 +97,10 @@ class _Placeholders(Template):
 
     idpattern = "(?!)"
     braceidpattern = r"\w+"
+
+
+def _spelled(value: Value) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _fill(value: Any, values: dict[str, str]) -> Any:

@@ -12,8 +12,8 @@ from stratus.adapters.entrant import Entrant
 from stratus.report import Report
 from stratus.tools.errors import StratusError
 from stratus.tools.files import read_document
-from stratus.tools.http import Url
 from stratus.tools.kube.objects import Json
+from stratus.tools.urls import Url
 
 
 class Bundle(BaseModel):

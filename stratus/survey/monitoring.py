@@ -10,7 +10,8 @@ from stratus.tools.http import Http
 from stratus.tools.kube.failures import ApiError
 from stratus.tools.kube.objects import Json, created_at, labels_of, name_of
 from stratus.tools.kube.reader import Reader
-from stratus.tools.prometheus import Alertmanager, Endpoint, Prometheus
+from stratus.tools.monitoring import Endpoint
+from stratus.tools.prometheus import Alertmanager, Prometheus
 
 MAX_CANDIDATES = 8
 

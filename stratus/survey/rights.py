@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from stratus.oracles.panel import PANEL_KINDS
 from stratus.oracles.settings import OracleSettings
-from stratus.tools.http import ServiceUrl
 from stratus.tools.kube.kinds import BUILT_IN
 from stratus.tools.kube.objects import Json
 from stratus.tools.kube.snapshot import ESSENTIAL_KINDS
 from stratus.tools.kube.workloads import WORKLOAD_KINDS
 from stratus.tools.runbooks import Runbook
+from stratus.tools.urls import ServiceUrl
 
 ACCOUNT = "stratus"
 

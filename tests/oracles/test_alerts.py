@@ -3,7 +3,8 @@ import pytest
 from stratus.oracles.alerts import Alerts
 from stratus.oracles.settings import OracleSettings
 from stratus.tools.http import Http
-from stratus.tools.prometheus import Alertmanager, Endpoint, Prometheus
+from stratus.tools.monitoring import Endpoint
+from stratus.tools.prometheus import Alertmanager, Prometheus
 from tests.oracles.builders import deployment, pod, service, snapshot
 
 APP = snapshot(deployment(), pod(), service())

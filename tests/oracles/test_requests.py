@@ -5,7 +5,8 @@ from stratus.oracles.health import Health
 from stratus.oracles.requests import Requests
 from stratus.oracles.settings import OracleSettings
 from stratus.tools.http import Http
-from stratus.tools.prometheus import Endpoint, Prometheus
+from stratus.tools.monitoring import Endpoint
+from stratus.tools.prometheus import Prometheus
 from tests.oracles.builders import caller, deployment, make, pod, service, snapshot
 
 PROXY = "/api/v1/namespaces/app/services/web:80/proxy"

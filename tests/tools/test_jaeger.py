@@ -5,7 +5,8 @@ import pytest
 from stratus.agents.diagnosis import telemetry
 from stratus.tools.http import Http
 from stratus.tools.jaeger import Jaeger, traced_calls
-from stratus.tools.prometheus import Endpoint, MonitoringError, Prometheus
+from stratus.tools.monitoring import Endpoint, MonitoringError
+from stratus.tools.prometheus import Prometheus
 from tests.agents.diagnosis.builders import World, ref
 
 

@@ -12,10 +12,10 @@ from stratus.tools import logs
 from stratus.tools.errors import StratusError
 from stratus.tools.files import parse_documents
 from stratus.tools.graph import calls
-from stratus.tools.http import check_url
 from stratus.tools.kubectl import selectors, words
 from stratus.tools.model import parse_duration
 from stratus.tools.redact import redact_text
+from stratus.tools.urls import check_url
 
 seeded = settings(max_examples=int(os.environ.get("FUZZ", 40)), derandomize=True, deadline=None, database=None)
 

@@ -13,7 +13,7 @@ import orjson
 
 from stratus.tools.actions import RunRunbook
 from stratus.tools.errors import Refused, StratusError
-from stratus.tools.http import Http, NoBackend, Unreachable, check_url
+from stratus.tools.http import Http, NoBackend, Unreachable
 from stratus.tools.kube.failures import ClusterError
 from stratus.tools.kube.objects import Json, Ref, is_terminating
 from stratus.tools.kube.snapshot import Snapshot
@@ -24,6 +24,7 @@ from stratus.tools.transaction.errors import LockLost
 from stratus.tools.transaction.stack import Effect
 from stratus.tools.transaction.step import Step, Write, shown
 from stratus.tools.transaction.verifier import Proof
+from stratus.tools.urls import check_url
 from stratus.tools.waiting import wait_until
 
 TRIES = 3
