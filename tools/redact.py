@@ -21,6 +21,7 @@ from stratus.tools.kube.workloads import containers_of
 HIDDEN = "<redacted>"
 SHORTEST_KNOWN_VALUE = 6  # hiding every "true" or "5432" would ruin the text and give the value away
 LONGEST_KNOWN_VALUE = 8192
+LONGEST_CACHED = 1024
 
 _SECRET_FIELDS = ("data", "stringData")
 _WORDS = (
@@ -87,9 +88,10 @@ def remember_variables(objects: Iterable[Json]) -> None:
 def _learn(values: Iterable[str]) -> None:
     global _known
     fitting = {value for value in values if SHORTEST_KNOWN_VALUE <= len(value) <= LONGEST_KNOWN_VALUE}
-    new = fitting - _known - _COMMON_WORDS - {HIDDEN}
-    with _learning:
-        _known |= {spelling for value in new for spelling in _spellings(value)}
+    if new := fitting - _known - _COMMON_WORDS - {HIDDEN}:
+        with _learning:
+            _known |= {spelling for value in new for spelling in _spellings(value)}
+            _redacted_before.cache_clear()  # or it would hold on to every earlier set
 
 
 def _spellings(value: str) -> Iterator[str]:
@@ -120,11 +122,18 @@ def _is_word(value: str) -> bool:
 
 
 def redact_text(text: str) -> str:
-    for value in sorted((value for value in _known if value in text), key=len, reverse=True):
+    return (_redacted_before if len(text) <= LONGEST_CACHED else _redacted)(text, _known)
+
+
+def _redacted(text: str, known: frozenset[str]) -> str:
+    for value in sorted((value for value in known if value in text), key=len, reverse=True):
         text = text.replace(value, HIDDEN)
     for shape in _SHAPES:
         text = shape.sub(rf"\1{HIDDEN}", text)
     return text
+
+
+_redacted_before = lru_cache(8192)(_redacted)  # `watch` meets the same objects at every look
 
 
 def redact_object(value: Any) -> Any:
@@ -164,7 +173,12 @@ def redact_change(kind: str, change: Change) -> Change:
 
 
 def _is_credential(name: Any, value: Any) -> bool:
-    return isinstance(name, str) and isinstance(value, str) and bool(_SENSITIVE_NAME.search(name))
+    return isinstance(name, str) and isinstance(value, str) and _is_sensitive(name)
+
+
+@lru_cache(4096)
+def _is_sensitive(name: str) -> bool:
+    return bool(_SENSITIVE_NAME.search(name))
 
 
 def _hide(value: Any) -> Any:

@@ -75,6 +75,12 @@ def test_a_known_value_is_hidden_however_it_is_spelt():
         assert redact_text(f"got {spelling}.") == f"got {HIDDEN}."
 
 
+def test_a_text_that_passed_once_is_hidden_when_its_value_becomes_known():
+    assert redact_text(f"got {VALUE}") == f"got {VALUE}"
+    remember([secret(anything=VALUE)])
+    assert redact_text(f"got {VALUE}") == f"got {HIDDEN}"
+
+
 def test_a_credential_inside_a_secrets_value_is_hidden_on_its_own():
     line = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC"
     remember([secret(url=f"amqp://app:{VALUE}%21@queue", pem=f"head\n{line}\ntail")])

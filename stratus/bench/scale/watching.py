@@ -64,6 +64,6 @@ def _soaked(shop: Shop, stratus: Installation, server: Server, seconds: float) -
         shop.stage.wait_until_well()
     quarter = len(sizes) // 4  # the first is for loading what incidents need
     growth = median(sizes[-quarter:]) - median(sizes[quarter : 2 * quarter])
-    yield Figure(name=f"watch, {seconds / 60:g} minutes of incidents", value=len(sizes), unit="repairs")
+    yield Figure(name=f"watch, {seconds / 60:g} min of incidents", value=len(sizes), unit="repairs")
     yield Figure(name="watch, in incidents: memory", value=max(sizes), unit="MB", at_most=250)
     yield Figure(name="watch, from the second quarter to the last: growth", value=growth, unit="MB", at_most=NOISE)
