@@ -20,7 +20,7 @@ from stratus.tools.fields import lookup
 from stratus.tools.kube.objects import Ref, format_time
 from stratus.tools.transaction import pods
 from stratus.tools.transaction.admission import Admission
-from stratus.tools.transaction.errors import Busy, LockLost, Outdated
+from stratus.tools.transaction.errors import Busy, Ineffective, LockLost, Outdated
 from stratus.tools.transaction.hold import held_until
 from stratus.tools.transaction.step import Approval, Preview, state_of
 from stratus.tools.transaction.transaction import Transaction
@@ -189,7 +189,7 @@ class Runner:
             reason = f"an unexpected error in Stratus ({error!r})"
         else:
             reason = "Stratus was interrupted"
-        halt = not isinstance(error, Refused)
+        halt = not isinstance(error, Refused | Ineffective)
         if not transaction.has_written:
             transaction.failure("before", "escalate", reason)
             outcome: Literal["outdated", "refused"] = "outdated" if isinstance(error, Outdated) else "refused"

@@ -20,7 +20,7 @@ from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import is_ready
 from stratus.tools.runbooks import Call
 from stratus.tools.transaction.api import Api
-from stratus.tools.transaction.errors import LockLost
+from stratus.tools.transaction.errors import Ineffective, LockLost
 from stratus.tools.transaction.stack import Effect
 from stratus.tools.transaction.step import Step, Write, shown
 from stratus.tools.transaction.verifier import Proof
@@ -81,7 +81,8 @@ class Effects:
             self._bring(effect, effect.runbook.change, effect.key, effect.before, _changed(effect))
         except CallFailed as failure:
             effect.state = "intended" if failure.in_doubt else "applied"  # either way the undo looks for itself
-            raise StratusError(f"The runbook {effect.runbook.name} failed: {failure}") from None
+            kind = StratusError if failure.in_doubt else Ineffective
+            raise kind(f"The runbook {effect.runbook.name} failed: {failure}") from None
         effect.state = "applied"
 
     def way_back(self, effect: Effect) -> Json:
@@ -192,7 +193,8 @@ class Effects:
         pod = Ref.of(min(running, key=lambda pod: (not is_ready(pod), pod["metadata"]["name"])))
         result = self._api.execute(pod, call.container, call.command, call.timeout)
         if result.status:
-            raise CallFailed(f"the command failed: {result.body[-300:].decode(errors='replace').strip()}")
+            said = " ".join(result.body[-300:].decode(errors="replace").split())
+            raise CallFailed(f"the command failed: {said}")
         return result.body
 
 

@@ -15,5 +15,9 @@ class Outdated(Refused):
     """A target is no longer as it was when the plan was made."""
 
 
+class Ineffective(StratusError):
+    """An action failed, and is known to have ended. Once it is undone, another plan may be tried."""
+
+
 class Blocked(StratusError):
     """An undo failed here, so nothing more is written until a person clears it."""

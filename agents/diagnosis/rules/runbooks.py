@@ -5,8 +5,11 @@ from collections.abc import Iterator
 from stratus.agents.cause import Cause
 from stratus.agents.diagnosis import plans
 from stratus.agents.diagnosis.case import Case
+from stratus.agents.diagnosis.evidence import ContainerLog
 from stratus.tools.actions import Plan, RunRunbook
 from stratus.tools.kube.objects import Ref
+
+STOPPED = 0.6  # an error that is no longer logged may be left from an earlier incident
 
 
 def called_for(case: Case) -> Iterator[Cause]:
@@ -16,11 +19,12 @@ def called_for(case: Case) -> Iterator[Cause]:
             culprit = workloads.get(match.workload, log.workload)
             given = ", ".join(f"{name}={value}" for name, value in sorted(match.arguments.items()))
             summary = f"Run the runbook {match.name}" + (f" with {given}" if given else "")
+            weight = STOPPED if _has_stopped(case, log, match.line) else 1
             yield Cause(
                 rule="runbook",
                 culprit=culprit,
                 summary=f"{log.workload} logs an error for which there is the runbook {match.name}",
-                confidence=_confidence(case, log.workload, culprit),
+                confidence=weight * _confidence(case, log.workload, culprit),
                 evidence=(f"{log.workload} logs: {match.line}", *filter(None, [match.description])),
                 path=tuple(dict.fromkeys([culprit, *case.path(log.workload)])),
                 remedies=(
@@ -28,6 +32,11 @@ def called_for(case: Case) -> Iterator[Cause]:
                 ),
                 advice=f"Check by hand what the runbook {match.name} reads and changes.",
             )
+
+
+def _has_stopped(case: Case, log: ContainerLog, line: str) -> bool:
+    going_on = {complaint.error.line for complaint in case.errors_of(log.workload)}
+    return line not in going_on and any(error.line == line for error in log.errors)
 
 
 def _confidence(case: Case, source: Ref, culprit: Ref) -> float:

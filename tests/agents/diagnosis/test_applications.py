@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 
@@ -105,6 +106,20 @@ def test_a_runbook_is_proposed_if_a_log_calls_for_it_with_valid_arguments(
     expected = [(RunRunbook(name="grant", arguments={"user": user}),)] if proposed else []
     assert [plan.actions for plan in cause.remedies] == expected
     assert fault_type(cause) == "Authentication Issue"
+
+
+def test_the_runbook_for_an_error_that_goes_on_comes_before_that_for_one_that_has_stopped(world: World) -> None:
+    calls = {key: {"workload": "Deployment/db", "command": ["mend"]} for key in ("read", "change", "restore")}
+    runbooks = [Runbook(name=word, when=re.compile(word), changed="yes", **calls) for word in ("earlier", "present")]
+    world.log("api", "ERROR db:7000: status 500")
+    now = time.time()
+    listing = Listing(
+        world, log=f"{format_time(now - 90)} ERROR the earlier fault\n{format_time(now)} ERROR a present one"
+    )
+    causes = diagnose(listing.gather(Sources(runbooks=runbooks)))
+    assert next(cause for cause in causes if cause.rule == "runbook").remedies[0].actions == (
+        RunRunbook(name="present"),
+    )
 
 
 def test_a_repair_wakes_its_dependants_and_nobody_else(world: World) -> None:

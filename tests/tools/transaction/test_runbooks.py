@@ -6,7 +6,8 @@ from threading import Thread
 import pytest
 from pydantic import ValidationError
 
-from stratus.tools.actions import RunRunbook, Scale
+from stratus.agents.cause import Cause
+from stratus.tools.actions import Plan, RunRunbook, Scale
 from stratus.tools.errors import Refused, StratusError
 from stratus.tools.runbooks import Runbook
 from tests.fixtures.transactions import workload
@@ -18,7 +19,7 @@ class Flags(BaseHTTPRequestHandler):
     """One flag. `server.mishaps` says what befalls each of the next writes."""
 
     def do_GET(self):
-        self.send_response(200)
+        self.send_response(500 if (self.path, self.server.value) == ("/page", "true") else 200)
         self.end_headers()
         self.wfile.write(self.server.value.encode())
 
@@ -26,7 +27,9 @@ class Flags(BaseHTTPRequestHandler):
         value = self.rfile.read(int(self.headers["Content-Length"])).decode()
         mishap = self.server.mishaps.pop(0) if self.server.mishaps else None
         self.server.keys.append(self.headers["Idempotency-Key"])
-        if mishap != "dropped":
+        if isinstance(mishap, int):
+            self.send_error(mishap)
+        elif mishap != "dropped":
             self.server.value = value
         if mishap is None:
             self.do_GET()
@@ -107,6 +110,21 @@ def test_a_command_in_a_pod_is_run_and_taken_back_and_a_failing_one_is_not_repea
     report = sandbox.operations().try_commands((), runbooks=["broken user=ada"])
     assert (report.outcome, "no room" in report.summary) == ("rolled_back", True)
     assert kubectl("exec", "deploy/store", "--", "sh", "-c", "ls /tmp; cat /tmp/runs").split() == ["runs", "x"]
+
+
+@pytest.mark.parametrize(
+    ("answers", "outcome", "value"), [([404], "resolved", "false"), ([504] * 3, "escalated", "true")]
+)
+def test_a_run_goes_on_after_a_runbook_fails_unless_the_call_may_yet_land(sandbox, flags, answers, outcome, value):
+    root = f"http://127.0.0.1:{flags.server_port}"
+    good = flag_runbook(f"{root}/flag")
+    bad = good | {"name": "bad", "change": good["change"] | {"timeout": 1}}
+    sandbox.configure(runbooks=[bad, good], probes=[f"{root}/page"], settle={"min_hold": 0})
+    flags.mishaps = list(answers)
+    plans = tuple(Plan(summary=name, actions=(TURN_OFF.model_copy(update={"name": name}),)) for name in ("bad", "flag"))
+    cause = Cause(rule="runbook", culprit=TURN_OFF.target, summary="The flag is on", confidence=0.9, remedies=plans)
+    report = sandbox.operations().run(reasoners=[lambda *_: [cause]])
+    assert (report.outcome, flags.value) == (outcome, value)
 
 
 def test_what_is_not_declared_or_cannot_be_read_is_refused(sandbox):
