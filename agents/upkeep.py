@@ -24,7 +24,8 @@ def keep_baseline(context: Context, incident: Incident) -> None:
     before, after = ({Ref.of(obj): essence(obj) for obj in each.all(*_WRITTEN_KINDS)} for each in (seen, now))
     moved = {ref for ref in before.keys() | after.keys() if before.get(ref) != after.get(ref)}
     graph = incident.observation.graph
-    context.baseline.record(now, [w for w in healthy if moved.isdisjoint([w, *graph.uses(w), *graph.users(w)])])
+    steady = [ref for ref in healthy if moved.isdisjoint([ref, *graph.uses(ref), *graph.users(ref)])]
+    context.baseline.record(now, graph, steady)
 
 
 def _healthy(incident: Incident, settings: AgentSettings) -> list[Ref]:

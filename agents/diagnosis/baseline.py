@@ -51,8 +51,8 @@ class Baseline:
         self._key = {"cluster": cluster, "namespace": namespace}
         self._ours = sql.and_(_table.c.cluster == cluster, _table.c.namespace == namespace)
 
-    def record(self, snapshot: Snapshot, healthy: Iterable[Ref]) -> None:
-        graph, now = Graph(snapshot), snapshot.taken_at
+    def record(self, snapshot: Snapshot, graph: Graph, healthy: Iterable[Ref]) -> None:
+        now = snapshot.taken_at
         with self._journal.writing() as connection:
             _table.create(connection, checkfirst=True)
             rows = self._rows(connection)

@@ -1,5 +1,6 @@
 """`stratus watch` as one process: the watcher, the notifier and the server."""
 
+import gc
 import logging
 
 from stratus.config import Config
@@ -20,6 +21,7 @@ def run(config: Config) -> None:
         listeners = (log_event, metrics, notifier)
         watcher = Watcher(config, listeners)
         app = create_app(config, routers=[router_for(config.watch, watcher, metrics, notifier)], listeners=listeners)
+        gc.freeze()  # what has been loaded stays, so no collection need look at it
         with watcher:
             modes = ", ".join(f"{name} ({config.watch.mode_of(name)})" for name in watcher.posts) or "no namespace yet"
             logging.getLogger(__name__).info("Guarding %s. The review page is at %s.", modes, config.server.url)

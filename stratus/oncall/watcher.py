@@ -1,6 +1,7 @@
 """Decides when each namespace is looked at: rarely when all is quiet, soon after an alert, and a few at a time."""
 
 import contextlib
+import gc
 import logging
 import math
 import threading
@@ -26,6 +27,7 @@ UNSETTLED_INTERVAL = 20.0
 FAILING_INTERVAL = 60.0
 ALERT_GAP = 5.0  # however many alerts come, they cause no more than one look in this time
 SELECTION_INTERVAL = 60.0
+COLLECTION_INTERVAL = 60.0  # the CLI makes collections rare, and what an incident leaves would pile up for hours
 
 log = logging.getLogger(__name__)
 
@@ -69,8 +71,13 @@ class Watcher(contextlib.ExitStack):
         self.callback(self.fleet.leave)
         for pool in (self._rescues, self._looks):
             self.callback(pool.shutdown, cancel_futures=True)
-        beat = self._config.lease_duration / 5
-        for job, pause in ((self._select, SELECTION_INTERVAL), (self._beat, beat), (self._dispatch, TICK)):
+        jobs: dict[Callable[[], object], float] = {
+            self._select: SELECTION_INTERVAL,
+            self._beat: self._config.lease_duration / 5,
+            self._dispatch: TICK,
+            gc.collect: COLLECTION_INTERVAL,
+        }
+        for job, pause in jobs.items():
             thread = threading.Thread(target=self._repeat, args=(job, pause), daemon=True)
             thread.start()
             self.callback(thread.join)
@@ -136,7 +143,7 @@ class Watcher(contextlib.ExitStack):
     def _guard(self, name: str) -> Guard:
         return Guard(self._config, name, self._connection, self.journal, self.fleet, self._listeners)
 
-    def _repeat(self, job: Callable[[], None], pause: float) -> None:
+    def _repeat(self, job: Callable[[], object], pause: float) -> None:
         state = Post(0)
         while not self._stopped.wait(pause):
             with _logged("", state):

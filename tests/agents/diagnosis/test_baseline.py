@@ -10,6 +10,7 @@ from stratus.agents.diagnosis import Evidence, diagnose
 from stratus.agents.diagnosis.baseline import Baseline
 from stratus.agents.diagnosis.helm import helm_copies
 from stratus.tools.errors import StratusError
+from stratus.tools.graph import Graph
 from stratus.tools.journal import Journal
 from stratus.tools.kube.objects import Ref
 from tests.agents.diagnosis.builders import CRASHING, NAMESPACE, NO_IMAGE, World, main, mounting, ref, template
@@ -26,7 +27,7 @@ class Memory:
 
     def record(self, age: float = 600) -> None:
         snapshot = self.world.snapshot(age)
-        self.baseline.record(snapshot, map(Ref.of, snapshot.workloads))
+        self.baseline.record(snapshot, Graph(snapshot), map(Ref.of, snapshot.workloads))
 
     def recall(self) -> World:
         self.world.more["copies"] = tuple(self.baseline.copies(self.world.snapshot()))
