@@ -13,6 +13,7 @@ from stratus.tools.redact import redact_text
 
 ESTABLISHED = 0.8  # a cause this sure makes victims of those whose errors lead to it
 VICTIM = 0.4
+_OWN_FAULTS = ("wrong-address", "wrong-database", "dns-policy", "runbook", "feature-flag")
 
 
 def diagnose(evidence: Evidence) -> list[Cause]:
@@ -57,9 +58,7 @@ def _finish(case: Case, cause: Cause, established: set[Ref]) -> Cause:
 def _behind(case: Case, cause: Cause, established: set[Ref]) -> Ref | None:
     """The established culprit, if any, to which the errors of this one lead."""
     trouble = case.troubles.get(cause.culprit)
-    if cause.rule in ("wrong-address", "dns-policy", "runbook", "feature-flag") or (
-        trouble and not trouble.may_be_inherited
-    ):
+    if cause.rule in _OWN_FAULTS or (trouble and not trouble.may_be_inherited):
         return None
     is_config = cause.culprit.kind in ("ConfigMap", "Secret")
     for workload in case.graph.users(cause.culprit) if is_config else [cause.culprit]:

@@ -20,8 +20,14 @@ _ADDRESS_WORD = r"(?:host(?:name)?|addr(?:ess)?|ur[li]|endpoint|server|broker|up
 _ADDRESS_NAME = re.compile(rf"{_ADDRESS_WORD}$", re.IGNORECASE)
 _AFTER_ADDRESS_KEY = re.compile(rf"""{_ADDRESS_WORD}["']?[ \t:=]+[\["' ]*(?:[\w.:-]+["']?, ?["']?)*$""", re.IGNORECASE)
 _AFTER_SCHEME = re.compile(r"(?:(?<!file)(?<!unix)://(?:[\w.-]+:\d+,)*|dns:///|@(?:tcp\()?)$")
+# The tools with which an init container waits for a dependency.
+_AFTER_TOOL = re.compile(
+    r"(?:\b(?:nc|ncat|netcat|telnet|nslookup)(?:\s+-\w+(?:\s+\d+)?)*|\b(?:pg_isready|mysqladmin|redis-cli)\b[^;&|]*\s-h)\s+$"
+)
+_PORT_ARGUMENT = r"\s+(?:-[pP]\s*)?"
 _PORT_KEY = r"""["',;\s]{1,40}-{0,2}[\w.-]{0,40}(?i:port)["']?[\s:=]+["']?"""
 _PORT_BESIDE = re.compile(rf"{_PORT_KEY}(\d{{1,5}})\b")
+_PORT_NEXT = re.compile(rf"{_PORT_ARGUMENT}(\d{{1,5}})\b(?!>)")
 _FOREIGN = re.compile(r"(?:[a-z0-9-]+-\d+\.)?([a-z0-9-]+)\.([a-z0-9-]+)(\.svc(?:\..+)?)?")
 _NOT_HOSTS = frozenset({"localhost", "kubernetes", "true", "false", "none", "null", "http", "https"})
 
@@ -90,12 +96,15 @@ def redirected(text: str, old: tuple[str, int | None], new: tuple[str, int | Non
         between, port = match.groups(default="")
         if port:
             return f"{new[0]}{between}{new[1] or port}" if int(port) == old[1] else match[0]
-        before = text[max(0, match.start() - 80) : match.start()]
-        is_address = match[0] == text or _AFTER_SCHEME.search(before) or _AFTER_ADDRESS_KEY.search(before)
+        is_address = match[0] == text or _leads_to_address(text[max(0, match.start() - 80) : match.start()])
         return new[0] if is_address or "." in old[0] else match[0]
 
     host = rf"(?<![\w.-]){re.escape(old[0])}(?![\w.@-]|://|:[^\s/]{{0,256}}@)"
-    return re.sub(rf"{host}(?:(:|{_PORT_KEY})(\d{{1,5}})\b)?", replace, text)
+    return re.sub(rf"{host}(?:(:|{_PORT_KEY}|{_PORT_ARGUMENT})(\d{{1,5}})\b(?!>))?", replace, text)
+
+
+def _leads_to_address(before: str) -> bool:
+    return any(pattern.search(before) for pattern in (_AFTER_SCHEME, _AFTER_ADDRESS_KEY, _AFTER_TOOL))
 
 
 @lru_cache(maxsize=16)
@@ -124,10 +133,11 @@ def _candidates(variable: str, text: str) -> tuple[tuple[str, int | None, bool],
         marked = bool(
             (listed and _ADDRESS_NAME.search(variable))
             or (variable and match[0] == text and len(match[2] or "") > 1)
-            or _AFTER_SCHEME.search(before)
-            or _AFTER_ADDRESS_KEY.search(before)
+            or _leads_to_address(before)
         )
         beside = _PORT_BESIDE.match(after) if marked else None
+        if marked and not beside and _AFTER_TOOL.search(before):
+            beside = _PORT_NEXT.match(after)
         port = int(match[2] or (beside[1] if beside else 0))
         if marked or port or match[0] == text:
             found.append((match[1], port if 0 < port < 65536 else None, marked))

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from stratus.agents.diagnosis.inference.subject import POD, Guess, Subject, paths_in
 from stratus.tools.fields import FieldPath, Item, lookup
-from stratus.tools.kube.objects import Json, name_of
+from stratus.tools.kube.objects import Json, Ref, name_of
 from stratus.tools.kube.workloads import pod_spec
 
 LIKENESS = 0.85
@@ -25,7 +25,7 @@ def misspelt(subject: Subject) -> Iterator[Guess]:
             continue
         name = reference[field]
         if (found := snapshot.get(kind, name)) is None:
-            if kind != "Secret" and (near := nearest(name, map(name_of, snapshot.all(kind)))):
+            if kind != "Secret" and (near := _config_meant_by(subject, name)):
                 values[*at, field] = near
                 reasons.append(f"There is no {kind}/{name}, but there is {near}.")
             continue
@@ -39,13 +39,13 @@ def misspelt(subject: Subject) -> Iterator[Guess]:
 
 def misspelt_sources(subject: Subject) -> Iterator[Guess]:
     """Entries of envFrom have no key to be addressed by, so the list is set whole."""
-    names, sources = [name_of(each) for each in subject.case.snapshot.all("ConfigMap")], []
+    sources = []
     for source in subject.container.get("envFrom") or []:
         reference = source.get("configMapRef", {})
-        near = reference and not reference.get("optional") and nearest(reference["name"], names)
+        near = reference and not reference.get("optional") and _config_meant_by(subject, reference["name"])
         sources.append(source | {"configMapRef": reference | {"name": near}} if near else source)
     if sources != subject.container.get("envFrom", []):
-        reason = "Its envFrom names a ConfigMap that does not exist, but one of nearly that name does."
+        reason = "Its envFrom names a ConfigMap that does not exist, but one of a like name does."
         yield subject.guess(reason, {(*subject.path, "envFrom"): sources})
 
 
@@ -81,6 +81,15 @@ def misplaced_mount(subject: Subject) -> Iterator[Guess]:
         if lookup(subject.workload, (*POD, "volumes", Item("name", mount["name"]), "configMap")):
             reason = f"It looks for {wanted}, and that file is mounted in {holders[0]['mountPath']}."
             yield subject.guess(reason, {(*subject.path, "volumeMounts", Item("mountPath", str(wanted))): mount})
+
+
+def _config_meant_by(subject: Subject, name: str) -> str | None:
+    """The one spelt nearly so. Failing that, the only one that nothing uses, if both are named after the workload."""
+    case, own = subject.case, f"{subject.ref.name}-"
+    configs = {name_of(config): Ref.of(config) for config in case.snapshot.all("ConfigMap")}
+    idle = [each for each, ref in configs.items() if each.startswith(own) and not case.graph.users(ref)]
+    existed = name in configs or case.copies(case.snapshot.ref("ConfigMap", name))
+    return nearest(name, configs) or (idle[0] if len(idle) == 1 and name.startswith(own) and not existed else None)
 
 
 def _references(subject: Subject) -> Iterator[tuple[str, FieldPath, str]]:

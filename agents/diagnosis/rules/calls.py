@@ -27,7 +27,7 @@ def missing_services(case: Case) -> Iterator[Cause]:
             names = [name_of(each) for each in ([alike] if alike else case.snapshot.all("Service"))]
             yield addresses.misprobed(case, ref, f"there is no {ref}", " or ".join(sorted(names)[:5]) or "none")
             continue
-        named = {call: None if workload else service_named_by(case, call.setting.name) for call in case.calls_to(ref)}
+        named = {call: None if workload else _meant_by(case, call) for call in case.calls_to(ref)}
         meant = {call: service for call in named if (service := alike or named[call])}
         failed = case.errors_about(ref)
         for call, service in meant.items() if failed or case.may_fail_unseen(ref) else ():
@@ -57,14 +57,28 @@ def other_namespaces(case: Case) -> Iterator[Cause]:
                     yield addresses.misdialled(case, call, name_of(service), port, problem, [complaint])
 
 
+def _meant_by(case: Case, call: Call) -> Json | None:
+    """The Service that the variable is named after, or the only one with that port, if the caller dials that too."""
+    if named := service_named_by(case, call.setting.name):
+        return named
+    offering = [each for each in case.snapshot.all("Service") if call.port in _ports(each)]
+    is_own = len(offering) == 1 and Ref.of(offering[0]) in case.graph.uses(call.caller)
+    # A program may have two such backends, and have lost one. An init container waits for what the program dials.
+    return offering[0] if is_own and "initContainers" in call.setting.path and not case.copies(call.service) else None
+
+
 def _spelled_like(case: Case, name: str) -> Json | None:
     names = sorted(name_of(service) for service in case.snapshot.all("Service"))
     close = difflib.get_close_matches(name, names, n=1, cutoff=0.85)
     return case.snapshot.get("Service", close[0]) if close else None
 
 
+def _ports(service: Json) -> list[int]:
+    return [port["port"] for port in service["spec"].get("ports") or []]
+
+
 def _port_of(service: Json, dialled: int | None) -> int | None:
-    ports = [port["port"] for port in service["spec"].get("ports") or []]
+    ports = _ports(service)
     return dialled if dialled in ports or not dialled or not ports else ports[0]
 
 
