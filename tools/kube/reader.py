@@ -1,9 +1,10 @@
 """Everything that detection and diagnosis may do with a cluster. No method here can change an object."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
+import msgspec
 import orjson
 import tenacity
 
@@ -13,15 +14,24 @@ from stratus.tools.kube.failures import ApiError, ClusterError, UnknownKind
 from stratus.tools.kube.kinds import BUILT_IN, Resource
 from stratus.tools.kube.objects import Json, Ref
 
-PAGE_SIZE = 500
+PAGE_SIZE = 10_000
+BULKY_PAGE_SIZE = 500  # for ConfigMaps and Secrets, which may hold a megabyte each
+MAX_CHANGES = 500
 MAX_RESTARTS = 2
 MAX_LOG_BYTES = 128 * 1024
 THROTTLED_PATIENCE = 30.0
 
 
 class Page(NamedTuple):
-    objects: list[Json]
+    objects: Iterable[Json]
     version: str
+
+
+class _List(msgspec.Struct):
+    """The items stay text until their turn: parsed all at once, they would take several times the memory."""
+
+    metadata: Json = {}
+    items: list[msgspec.Raw] | None = None
 
 
 def asked_pause(state: tenacity.RetryCallState) -> float:
@@ -71,20 +81,35 @@ class Reader:
 
     def pages(self, kind: str, namespace: str | None, selectors: Query) -> Iterator[Page]:
         resource, token, seen, restarts = self.resource(kind), None, set[str](), 0
+        limit = BULKY_PAGE_SIZE if resource.kind in ("ConfigMap", "Secret") else PAGE_SIZE
+
+        def unseen(page: _List) -> Iterator[Json]:
+            for item in (orjson.loads(memoryview(text)) for text in page.items or []):
+                if not restarts or item["metadata"]["uid"] not in seen:
+                    seen.add(item["metadata"].get("uid"))
+                    yield {"apiVersion": resource.api_version, "kind": resource.kind, **item}
+
         while True:
             try:
-                page = self.fetch(resource.path(namespace), {"limit": PAGE_SIZE, "continue": token, **selectors})
+                page = self._list(resource.path(namespace), {"limit": limit, "continue": token, **selectors})
             except ApiError as error:
                 if error.status != 410 or restarts == MAX_RESTARTS:
                     raise
                 token, restarts = None, restarts + 1  # the server has forgotten where we were
                 continue
-            items = [item for item in page.get("items") or [] if not restarts or item["metadata"]["uid"] not in seen]
-            seen.update(item["metadata"].get("uid") for item in items)
-            objects = [{"apiVersion": resource.api_version, "kind": resource.kind, **item} for item in items]
-            yield Page(objects, page["metadata"].get("resourceVersion", ""))
-            if not (token := page["metadata"].get("continue")):
+            yield Page(unseen(page), page.metadata.get("resourceVersion", ""))
+            if not (token := page.metadata.get("continue")):
                 return
+
+    @_patiently
+    def _list(self, path: str, query: Query) -> _List:
+        reply = self.__connection.send("GET", path, query)
+        if reply.status >= 300:
+            reply.json()
+        try:
+            return msgspec.json.decode(reply.body, type=_List)
+        except msgspec.DecodeError:
+            raise ApiError(reply.status, "", "the reply is not from Kubernetes") from None
 
     def changes(self, kind: str, namespace: str, selectors: Query, version: str) -> list[Json] | None:
         """The watch events since a version, which takes a second. `None` if only a new list can tell."""
@@ -95,7 +120,7 @@ class Reader:
         except (ClusterError, orjson.JSONDecodeError):
             return None
         # A long stream may have been cut off by the second's end.
-        whole = reply.status == 200 and len(events) < PAGE_SIZE and all(event["type"] != "ERROR" for event in events)
+        whole = reply.status == 200 and len(events) < MAX_CHANGES and all(each["type"] != "ERROR" for each in events)
         return events if whole else None
 
     def logs(self, pod: Ref, container: str, *, previous: bool = False, lines: int = 200) -> str:

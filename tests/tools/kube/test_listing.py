@@ -1,16 +1,17 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 
 from stratus.tools.kube import reader, snapshot
-from stratus.tools.kube.connection import Connection
+from stratus.tools.kube.connection import Connection, Response
 from stratus.tools.kube.failures import ApiError
 from stratus.tools.kube.listing import Listing
 from stratus.tools.kube.reader import Reader
 from stratus.tools.kube.snapshot import Snapshot
 
 PODS = "/api/v1/namespaces/app/pods"
-EXPIRED = ApiError(410, "Expired", "the provided continue parameter is too old")
+EXPIRED = {"code": 410, "reason": "Expired", "message": "the provided continue parameter is too old"}
 
 
 def pod(name, image="a"):
@@ -21,26 +22,31 @@ def page(*names, more=""):
     return {"metadata": {"continue": more, "resourceVersion": "7"}, "items": list(map(pod, names))}
 
 
-def scripted(reader, *replies):
+def scripted(*replies):
     script = list(replies)
 
-    def fetch(*_):
-        if isinstance(reply := script.pop(0), Exception):
-            raise reply
-        return reply
+    def send(*_):
+        reply = script.pop(0)
+        return Response(reply.get("code", 200), json.dumps(reply).encode(), {})
 
-    reader.fetch = fetch
-    return reader
+    return Reader(SimpleNamespace(send=send, server="", context=""))
 
 
-def test_a_list_whose_token_expires_starts_again_and_gives_each_object_once(web_reader):
-    scripted(web_reader, page("a", "b", more="x"), EXPIRED, page("a", "b", more="y"), page("c"))
-    assert [each["metadata"]["name"] for each in web_reader.each("Pod", "app")] == ["a", "b", "c"]
+def test_a_list_whose_token_expires_starts_again_and_gives_each_object_once():
+    cluster = scripted(page("a", "b", more="x"), EXPIRED, page("a", "b", more="y"), page("c"))
+    assert [each["metadata"]["name"] for each in cluster.each("Pod", "app")] == ["a", "b", "c"]
 
 
-def test_a_list_that_keeps_expiring_is_an_error(web_reader):
+def test_a_list_that_keeps_expiring_is_an_error():
     with pytest.raises(ApiError, match="too old"):
-        list(scripted(web_reader, *[page("a", more="x"), EXPIRED] * 3).each("Pod", "app"))
+        list(scripted(*[page("a", more="x"), EXPIRED] * 3).each("Pod", "app"))
+
+
+@pytest.mark.parametrize("body", ["<html>Sign in</html>", "[]", '{"items": [{"metadata": '])
+def test_a_reply_that_is_no_list_is_an_error(web, web_reader, body):
+    web.answer(PODS, body)
+    with pytest.raises(ApiError, match="not from Kubernetes"):
+        list(web_reader.each("Pod", "app"))
 
 
 def test_neighbours_share_what_is_equal_and_keep_what_is_not(web, web_reader):
@@ -57,7 +63,7 @@ def test_neighbours_share_what_is_equal_and_keep_what_is_not(web, web_reader):
         (json.dumps({"type": "ERROR", "object": {"code": 410}}), 200),
         (json.dumps({"kind": "Status", "code": 403}), 403),
         (json.dumps({"type": "ADDED", "object": pod("b")})[:-9], 200),
-        ((json.dumps({"type": "ADDED", "object": pod("b")}) + "\n") * reader.PAGE_SIZE, 200),
+        ((json.dumps({"type": "ADDED", "object": pod("b")}) + "\n") * reader.MAX_CHANGES, 200),
     ],
     ids=["too old", "forbidden", "cut off", "too many"],
 )

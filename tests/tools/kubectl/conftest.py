@@ -1,5 +1,6 @@
 """A real `Reader` over a few canned objects, for the tests that need no cluster."""
 
+import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pytest
 
 from stratus.tools.actions import Plan
+from stratus.tools.kube.connection import Response
 from stratus.tools.kube.failures import ApiError
 from stratus.tools.kube.kinds import BUILT_IN
 from stratus.tools.kube.objects import Json
@@ -45,6 +47,9 @@ class CannedConnection:
         if path not in self._replies:
             raise ApiError(404, "NotFound", "not found")
         return self._replies[path]
+
+    def send(self, method: str, path: str, query: object = None) -> Response:
+        return Response(200, json.dumps(self.call(method, path)).encode(), {})
 
 
 @pytest.fixture(scope="session")
