@@ -11,8 +11,8 @@ from stratus.agents.diagnosis.inference.subject import Guess
 from stratus.agents.diagnosis.rules.flags import flags_in
 from stratus.agents.diagnosis.suspicion import is_recent, is_suspect, suspicion
 from stratus.agents.diagnosis.trouble import Kind, Trouble
-from stratus.tools.actions import Plan
-from stratus.tools.fields import Change, lookup
+from stratus.tools.actions import Edit, Plan
+from stratus.tools.fields import Change, lookup, overlaps
 from stratus.tools.kube.objects import Json, Ref, condition, created_at, is_terminating, parse_time
 from stratus.tools.kube.workloads import WORKLOAD_KINDS, container_statuses, desired_replicas, is_ready
 
@@ -73,8 +73,7 @@ def changed(case: Case) -> Iterator[Cause]:
         ref = Ref.of(workload)
         if not is_suspect(case, ref):
             continue
-        steps = [s for s in case.steps(workload) if is_recent(case, s.at) and not s.is_fresh_repair(case.now)]
-        parts = _suspects(case, workload, steps)
+        parts = _recent_suspects(case, workload)
         if not parts or parts[0].guilt < POSSIBLE:
             continue
         first = parts[0]
@@ -90,17 +89,22 @@ def changed(case: Case) -> Iterator[Cause]:
 
 
 def odd_ones_out(case: Case) -> Iterator[Cause]:
-    """With no history to go by: a failing workload that breaks a pattern which the others keep."""
+    """A failing workload that breaks a pattern which the others keep. If a change did that, it goes back first."""
     for workload in _running_well(case):
         ref = Ref.of(workload)
         if is_suspect(case, ref) and (guesses := list(inference.for_errors(case, workload))):
+            parts = [part for part in _recent_suspects(case, workload) if any(_touches(g, part) for g in guesses)]
             yield Cause(
                 rule="odd-one-out",
                 culprit=ref,
                 summary=f"{ref} is on the failing path, and is set up unlike its peers",
                 confidence=0.5 if case.is_failing(ref) else 0.3,
-                evidence=(*(g.reason for g in guesses), *quote([*case.errors_about(ref), *case.errors_of(ref)])),
-                remedies=plans.distinct(guess.plan for guess in guesses),
+                evidence=(
+                    *(guess.reason for guess in guesses),
+                    *_story(case, ref, parts),
+                    *quote([*case.errors_about(ref), *case.errors_of(ref)]),
+                ),
+                remedies=plans.distinct([*_reverts(case, workload, parts), *(guess.plan for guess in guesses)]),
                 advice=f"Compare {ref} with its manifest in version control.",
             )
 
@@ -176,6 +180,16 @@ def _fails_without(trouble: Trouble, part: Part) -> bool:
 def _suspects(case: Case, workload: Json, steps: Sequence[history.Step]) -> list[Part]:
     parts = parts_of(case, Ref.of(workload), steps)
     return [part for part in parts if not any(_drops_working_probe(case, workload, c) for c in part.reverts)]
+
+
+def _recent_suspects(case: Case, workload: Json) -> list[Part]:
+    steps = [step for step in case.steps(workload) if is_recent(case, step.at) and not step.is_fresh_repair(case.now)]
+    return _suspects(case, workload, steps)
+
+
+def _touches(guess: Guess, part: Part) -> bool:
+    guessed = [change.path for action in guess.plan.actions if isinstance(action, Edit) for change in action.changes]
+    return any(overlaps(path, revert.path) for path in guessed for revert in part.reverts)
 
 
 def _drops_working_probe(case: Case, workload: Json, change: Change) -> bool:

@@ -128,6 +128,14 @@ def test_limits_that_one_revision_cut_or_added_go_back_together(world: World) ->
     assert world.repaired()["spec"]["template"] == roomy
 
 
+@pytest.mark.parametrize("said", [TIMED_OUT, "ERROR db:7000: status 502", "ERROR status 502"])
+def test_a_revert_comes_before_the_value_that_the_peers_have(world: World, said: str) -> None:
+    roomy = template("db", resources={"limits": {"memory": "128Mi"}})
+    world.deploy("db", roomy, template("db", resources={"limits": {"cpu": "5m", "memory": "30Mi"}}), age=7200)
+    world.log("api", said)
+    assert world.repaired()["spec"]["template"] == roomy
+
+
 def test_only_the_guilty_key_of_a_config_map_goes_back_and_its_reader_restarts(world: World) -> None:
     world.deploy("db", template("db", envFrom=[{"configMapRef": {"name": "tuning"}}]))
     config = world.add("ConfigMap", "tuning", data={"BANNER": "a", "POOL": "4"})
