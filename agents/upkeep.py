@@ -16,6 +16,9 @@ def keep_baseline(context: Context, incident: Incident) -> None:
     seen = incident.observation.snapshot
     if not (healthy := _healthy(incident, context.settings)) or not context.baseline:
         return
+    graph = incident.observation.graph
+    if context.baseline.confirm(seen.including(context.reader, BASELINE_KINDS), graph, healthy):
+        return
     in_progress = f"{BOOKKEEPING}=witness,{STATE} in (open,undo_failed)"
     if "Secret" not in seen.forbidden and any(context.reader.each("Secret", context.namespace, labels=in_progress)):
         return
@@ -23,7 +26,6 @@ def keep_baseline(context: Context, incident: Incident) -> None:
     now = seen.renewed(context.reader, (*_WRITTEN_KINDS, *BASELINE_KINDS))
     before, after = ({Ref.of(obj): essence(obj) for obj in each.all(*_WRITTEN_KINDS)} for each in (seen, now))
     moved = {ref for ref in before.keys() | after.keys() if before.get(ref) != after.get(ref)}
-    graph = incident.observation.graph
     steady = [ref for ref in healthy if moved.isdisjoint([ref, *graph.uses(ref), *graph.users(ref)])]
     context.baseline.record(now, graph, steady)
 

@@ -5,7 +5,7 @@ A fault can take minutes to show, and may be recorded as good meanwhile. So a fe
 
 import hashlib
 import hmac
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import sqlalchemy as sql
@@ -44,7 +44,7 @@ class _Generation(Model):
 
 
 class Baseline:
-    """Both methods raise `StratusError` if the store cannot be used."""
+    """Each method raises `StratusError` if the store cannot be used."""
 
     def __init__(self, journal: Journal, cluster: str, namespace: str) -> None:
         self._journal = journal
@@ -71,6 +71,18 @@ class Baseline:
                 else:
                     connection.execute(_table.insert(), self._key | {"workload": str(workload)} | values)
             connection.execute(_table.delete().where(self._ours, _table.c.healthy_at < now - KEPT_SECONDS))
+
+    def confirm(self, snapshot: Snapshot, graph: Graph, healthy: Sequence[Ref]) -> bool:
+        """Record them only if all are as they were last recorded, and say whether they are."""
+        with self._journal.writing() as connection:
+            _table.create(connection, checkfirst=True)
+            latest = {name: kept[0].objects for name, (_, kept) in self._rows(connection).items() if kept}
+            for workload in healthy:
+                if (known := latest.get(str(workload))) is None or _state(snapshot, graph, workload, known) != known:
+                    return False
+            older = _table.c.workload.in_(list(map(str, healthy))), _table.c.healthy_at < snapshot.taken_at
+            connection.execute(_table.update().where(self._ours, *older), {"healthy_at": snapshot.taken_at})
+        return True
 
     def copies(self, snapshot: Snapshot) -> list[Copy]:
         """The snapshot needs its Secrets' values, to tell which have changed. No hash leaves this module."""

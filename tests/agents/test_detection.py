@@ -1,6 +1,7 @@
 """Which symptoms make an incident, and what is recorded as good. The oracles' readings are given."""
 
 import random
+import time
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -178,6 +179,22 @@ def test_only_what_no_trouble_reaches_is_recorded_as_good(
     scene = Scene(tmp_path, symptoms)
     scene.detect()
     assert scene.recorded() == healthy.split()
+
+
+def test_a_look_renews_an_unchanged_state_and_adds_a_changed_one(tmp_path: Path) -> None:
+    scene = Scene(tmp_path, [])
+    scene.world.snapshot = lambda: World.snapshot(scene.world, age=NOW - time.time())
+
+    def look() -> list[float]:
+        scene.detect()
+        copies = scene.context.baseline.copies(scene.world.snapshot())
+        return [each.healthy_at for each in copies if Ref.of(each.object) == ref("db")]
+
+    (first,), (second,) = look(), look()
+    assert second > first
+    scene.world["Deployment/db"]["spec"]["minReadySeconds"] = 5
+    third, kept = look()
+    assert third > kept == second
 
 
 def test_nothing_is_recorded_while_a_transaction_is_open(tmp_path: Path) -> None:

@@ -143,6 +143,8 @@ class Journal:
         return self.summaries_of(incidents)
 
     def summaries_of(self, incidents: Sequence[str]) -> list[Summary]:
+        if not incidents:
+            return []
         milestones: dict[str, list[Event]] = {incident: [] for incident in incidents}
         for event in self._select(_events.c.incident.in_(incidents), _unindexed(_events.c.kind).in_(MILESTONES)):
             milestones[event.incident].append(event)

@@ -16,6 +16,8 @@ from stratus.tools.kube.workloads import WORKLOAD_KINDS
 ESSENTIAL_KINDS = (*WORKLOAD_KINDS, "ReplicaSet", "Pod", "Service")
 LARGE = 1500  # objects; listing more takes longer than the second that watching does
 
+_listers = ThreadPoolExecutor(128, "list")  # threads start as they are needed, and cost more to start than to keep
+
 
 class Snapshot:
     def __init__(self, namespace: str, objects: Iterable[Json], taken_at: float, forbidden: Iterable[str] = ()) -> None:
@@ -106,5 +108,4 @@ def _at_once(kinds: list[str], read: Callable[[str], Listing]) -> dict[str, List
                 raise
             return None
 
-    with ThreadPoolExecutor(max(len(kinds), 1)) as pool:
-        return dict(zip(kinds, pool.map(if_allowed, kinds), strict=True))
+    return dict(zip(kinds, _listers.map(if_allowed, kinds), strict=True))
