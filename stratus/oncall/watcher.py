@@ -1,6 +1,7 @@
 """Decides when each namespace is looked at: rarely when all is quiet, soon after an alert, and a few at a time."""
 
 import contextlib
+import ctypes
 import gc
 import logging
 import math
@@ -75,7 +76,7 @@ class Watcher(contextlib.ExitStack):
             self._select: SELECTION_INTERVAL,
             self._beat: self._config.lease_duration / 5,
             self._dispatch: TICK,
-            gc.collect: COLLECTION_INTERVAL,
+            _release_memory: COLLECTION_INTERVAL,
         }
         for job, pause in jobs.items():
             thread = threading.Thread(target=self._repeat, args=(job, pause), daemon=True)
@@ -149,6 +150,12 @@ class Watcher(contextlib.ExitStack):
             with _logged("", state):
                 job()
                 state.problem = ""
+
+
+def _release_memory() -> None:
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc keeps what each thread has freed
+        trim(0)
 
 
 @contextlib.contextmanager
