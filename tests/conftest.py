@@ -1,5 +1,6 @@
 """Fixtures for every test. Each module in tests/fixtures/ is loaded too, so a new fixture needs no edit here."""
 
+import gc
 import os
 import shutil
 import tempfile
@@ -72,6 +73,7 @@ def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
 
 @pytest.hookimpl(tryfirst=True)  # Before a worker reports its collection.
 def pytest_collection_finish(session: pytest.Session) -> None:
+    gc.freeze()  # every library is loaded by now, and would be searched for garbage again and again
     shared = session.config.stash[SHARED_LAB]
     if any(map(_uses_lab, session.items)) and not (session.config.option.collectonly or session.testsfailed):
         shared.wanted.touch()

@@ -1,7 +1,7 @@
 """How each program of the node is configured and started.
 
-What costs time on a small machine is tuned: disk syncs and client rate limits. What an incident looks like is left
-as on any cluster: back-off, probes, and how long a ConfigMap takes to reach a pod.
+What costs time on a small machine is tuned: disk syncs, garbage collection and client rate limits. What an incident
+looks like is left as on any cluster: back-off, probes, and how long a ConfigMap takes to reach a pod.
 """
 
 import json
@@ -85,6 +85,7 @@ def environment(folder: Folder, tools: Toolchain) -> dict[str, str]:
         "HOME": str(folder.node),
         "LD_LIBRARY_PATH": str(tools.libraries),
         "XTABLES_LIBDIR": str(tools.libraries / "xtables"),
+        "GOGC": "300",  # cores are scarcer than memory
     }
 
 

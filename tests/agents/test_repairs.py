@@ -28,6 +28,8 @@ from stratus.tools.kube.workloads import containers_of, pod_spec, rolled_out
 from tests.fixtures import cli
 from tests.fixtures.shop import Shop
 
+pytestmark = pytest.mark.xdist_group("repairs")  # or every worker deploys a shop
+
 POD = "/spec/template/spec"
 MAIN = f"{POD}/containers/0"
 

@@ -17,6 +17,8 @@ from stratus.cli.bench_recovery import recovery
 from stratus.tools.errors import StratusError
 from stratus.tools.kube.connection import Connection
 
+pytestmark = pytest.mark.xdist_group("trials")  # one stage and one rehearsal for all
+
 APPEND = [{"op": "add", "path": "/spec/template/spec/containers/0/args/-", "value": "--added"}]
 SCRIPT = Script(
     objects=(
