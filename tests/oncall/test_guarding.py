@@ -42,6 +42,18 @@ def test_a_fault_is_proposed_once_and_only_one_of_two_approvals_acts(guarded):
     assert [event.data["by"] for event in recorded("began")] in (["ana"], ["bo"])
 
 
+def test_a_fault_that_a_persons_run_was_kept_from_is_taken_up(guarded, stratus):
+    config = guarded.config()
+    guarded.point_at(81)
+    stratus("hold", "--for=1h")
+    assert stratus("run", "--yes", probes=[guarded.probe["url"]]).outcome == "busy"
+    stratus("hold", "--release")
+
+    guarded.look(config)
+
+    assert outcomes() == ["proposed"]
+
+
 def test_an_approval_is_void_once_its_target_has_changed(guarded):
     config = guarded.config()
     guarded.point_at(81)
