@@ -70,7 +70,7 @@ class Baseline:
                     connection.execute(_table.update().where(self._ours, _table.c.workload == str(workload)), values)
                 else:
                     connection.execute(_table.insert(), self._key | {"workload": str(workload)} | values)
-            connection.execute(_table.delete().where(self._ours, _table.c.healthy_at < now - KEPT_SECONDS))
+            self._forget_stale(connection, now)
 
     def confirm(self, snapshot: Snapshot, graph: Graph, healthy: Sequence[Ref]) -> bool:
         """Record them only if all are as they were last recorded, and say whether they are."""
@@ -82,6 +82,7 @@ class Baseline:
                     return False
             older = _table.c.workload.in_(list(map(str, healthy))), _table.c.healthy_at < snapshot.taken_at
             connection.execute(_table.update().where(self._ours, *older), {"healthy_at": snapshot.taken_at})
+            self._forget_stale(connection, snapshot.taken_at)
         return True
 
     def copies(self, snapshot: Snapshot) -> list[Copy]:
@@ -102,6 +103,9 @@ class Baseline:
             else:
                 known.append((until, since, obj))
         return [_copy(snapshot, *version) for name in sorted(versions) for version in versions[name]]
+
+    def _forget_stale(self, connection: sql.Connection, now: float) -> None:
+        connection.execute(_table.delete().where(self._ours, _table.c.healthy_at < now - KEPT_SECONDS))
 
     def _rows(self, connection: sql.Connection) -> dict[str, tuple[float, list[_Generation]]]:
         rows = {}

@@ -197,6 +197,16 @@ def test_a_look_renews_an_unchanged_state_and_adds_a_changed_one(tmp_path: Path)
     assert third > kept == second
 
 
+def test_a_look_that_finds_no_change_forgets_what_went_long_ago(tmp_path: Path) -> None:
+    scene = Scene(tmp_path, [])
+    scene.detect()
+    del scene.world.objects["Deployment", "mailer"]
+    with scene.journal.writing() as connection:
+        connection.exec_driver_sql("UPDATE stratus_baseline SET healthy_at = 1")
+    scene.detect()
+    assert scene.recorded() == ["api", "db", "web"]
+
+
 def test_nothing_is_recorded_while_a_transaction_is_open(tmp_path: Path) -> None:
     scene = Scene(tmp_path, [])
     scene.witnesses = [{"kind": "Secret"}]
