@@ -18,7 +18,7 @@ from stratus.config import Config
 from stratus.oncall.brakes import PASSING, Brakes, OnCall
 from stratus.oncall.fleet import Fleet
 from stratus.oncall.rescue import CUT_SHORT, rescue
-from stratus.oncall.rounds import RoundRecorder, Rounds
+from stratus.oncall.rounds import RETRIED, RoundRecorder, Rounds
 from stratus.oncall.story import GONE, Story
 from stratus.operations import Operations, diagnosis_of
 from stratus.tools.errors import StratusError
@@ -105,7 +105,7 @@ class Guard:
     def _is_due(self, story: Story) -> bool:
         """Whether a round was cut short, or stopped by a brake that has lifted since."""
         assert story.closing
-        if story.closing.data.get("retry") or story.outcome in ("busy", "error"):  # a person's run asks for no retry
+        if story.closing.data.get("retry") or story.outcome in RETRIED:  # a person's run asks for no retry
             retries = sum(bool(event.data.get("retry")) for event in story.events)
             return time.time() >= story.closing.at + (retries - 1) * self.config.watch.interval
         braked = any(event.data.get("brake") in PASSING for event in story.last_round)

@@ -15,6 +15,7 @@ from stratus.tools.journal.recorder import Listener
 from stratus.tools.kube.connection import Connection
 from stratus.tools.kube.objects import Json
 
+RETRIED = ("busy", "error")
 SHUTDOWN = threading.Event()  # set when the process is told to end: every round undoes what it has open
 
 
@@ -55,7 +56,7 @@ class RoundRecorder(Recorder):
         steps = [event.kind for event in self.events if event.kind in ("planned", "approved")]
         if outcome == "improved" and steps[-1:] == ["planned"]:
             return {"retry": True, "advice": "Another plan needs approval, and is proposed next."}
-        return {"retry": True} if outcome in ("busy", "error") or (SHUTDOWN.is_set() and outcome != "resolved") else {}
+        return {"retry": True} if outcome in RETRIED or (SHUTDOWN.is_set() and outcome != "resolved") else {}
 
 
 @dataclass(frozen=True)
