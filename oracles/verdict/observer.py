@@ -18,6 +18,7 @@ STEADY_REQUESTS = 25  # for the latency of a probe that passes, and for showing 
 FLAKY_REQUESTS, FLAKY_FAILURES = 150, 25  # it is the failures, more than the requests, that a cure is measured against
 SLOW_SAMPLING_TIME = 2.0
 CALM_SECONDS, CALM_REQUESTS = 3.0, 120  # where nothing fails: one busy second must not pass for how fast the app is
+BUSY_SECONDS = 20.0  # and on a busy machine, for a calm spell or at least a fair sample
 FAINT = 0.15  # a few requests would often miss a smaller share of failures
 FRESH = 4.0  # a sample that ended this lately still shows how things are
 LONGEST_BLINDNESS = 120.0
@@ -126,7 +127,9 @@ class Observer:
                 return probe.requests < (DOWN_REQUESTS if is_slow else STEADY_REQUESTS)  # fewer may be one stall
             if probe.failed or probe.key in self.faint:
                 return not sample.passes(probe) and (probe.requests < FLAKY_REQUESTS or probe.failed < FLAKY_FAILURES)
-            is_brief = self.now() - started < CALM_SECONDS and probe.requests < CALM_REQUESTS
+            lasted = self.now() - started
+            is_brief = lasted < CALM_SECONDS and probe.requests < CALM_REQUESTS
+            is_brief |= lasted < BUSY_SECONDS and not sample.is_calm(probe)
             return (is_brief and probe.source == "probe" and not is_urgent) or _lacks_latencies(probe)
 
         self._extend(sample, lambda: {probe.subject for probe in sample.probes if is_thin(probe)})

@@ -26,15 +26,14 @@ class Norm(Model):
     tail: float | None = None  # the ninth decile
     fastest: float = 0
     overhead: float = 0
+    least_overhead: float = 0
 
     @classmethod
-    def of(cls, tally: Tally, excused: int = 0, calm: Tally | None = None) -> "Norm":
-        """`calm` is the part of the requests by which to time them, if it has enough."""
+    def of(cls, tally: Tally, excused: int = 0, least_overhead: float = 0) -> "Norm":
         least = LEAST_LATENCIES.get(tally.source, math.inf)
-        timed = calm if calm and len(calm.latencies) >= least else tally
         # Metrics give one mean for all requests, and failures are often the quickest.
-        is_timed = len(timed.latencies) >= least and not (tally.source == "metrics" and tally.failed)
-        median = statistics.median(timed.latencies) if is_timed else None
+        is_timed = len(tally.latencies) >= least and not (tally.source == "metrics" and tally.failed)
+        median = statistics.median(tally.latencies) if is_timed else None
         tail = statistics.quantiles(tally.latencies, n=10)[-1] if is_timed and tally.source == "probe" else None
         fastest = tally.fastest
         if tail and tally.share >= SURVIVORS:  # the slow ones may be those that failed, and a cure brings them back
@@ -48,7 +47,8 @@ class Norm(Model):
             median=median,
             tail=tail,
             fastest=fastest,
-            overhead=timed.overhead,
+            overhead=tally.overhead,
+            least_overhead=least_overhead,
         )
 
 
@@ -71,7 +71,7 @@ class Reference(Model):
             at=observation.at,
             symptoms={symptom.key: symptom for symptom in sample.symptoms},
             norms={tally.key: Norm.of(tally) for tally in traffic}
-            | {probe.key: Norm.of(probe, sample.excused(probe), sample.calmer_half(probe)) for probe in sample.probes},
+            | {each.key: Norm.of(each, sample.excused(each), sample.least_overhead(each)) for each in sample.probes},
             watched={reading.oracle: reading.watched - reading.unrelated for reading in observation.readings},
             derived=any(reading.derived for reading in observation.readings),
             revisions={

@@ -1,6 +1,5 @@
 """Readings taken in a row, and whether their probes have had enough requests to tell how often they fail."""
 
-import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -10,6 +9,7 @@ from stratus.oracles.reading import PROBED, Reading, Symptom, Tally
 from stratus.oracles.sequential import Bounds, RateTest
 
 LEAST_FAILURES = 3
+CALM = 0.01
 DOWN_REQUESTS = 10  # none of ten against all of ten is already beyond chance
 DOWN_SECONDS = 1.0  # a pod that is being replaced can refuse everything for less than this
 
@@ -51,11 +51,12 @@ class Sample:
         readings = sorted(self.observation.readings, key=lambda r: ("requests", "health", "alerts").index(r.oracle))
         return failing + [s for reading in readings for s in reading.symptoms if s.subject not in self._rounds]
 
-    def calmer_half(self, probe: Tally) -> Tally:
-        """The rounds in which this machine and the API server were least busy, which show best how fast the app is."""
-        rounds = self._rounds[probe.subject]
-        usual = statistics.median_high(each.overhead for each in rounds)
-        return Tally.total([each for each in rounds if each.overhead <= usual])
+    def least_overhead(self, probe: Tally) -> float:
+        return min(each.overhead for each in self._rounds[probe.subject])
+
+    def is_calm(self, probe: Tally) -> bool:
+        """Whether most of its requests met no queues, here or in the API server."""
+        return probe.overhead - self.least_overhead(probe) <= CALM
 
     def excused(self, probe: Tally) -> int:
         """The timeouts that only shared a stall with another."""

@@ -6,7 +6,8 @@ from stratus.oracles.panel import Observation
 from stratus.oracles.reading import Reading, Symptom, Tally, severity
 from stratus.oracles.verdict.criteria import Criteria
 from stratus.oracles.verdict.judge import Judge
-from stratus.oracles.verdict.reference import Reference
+from stratus.oracles.verdict.latency import Latency
+from stratus.oracles.verdict.reference import Norm, Reference
 from stratus.oracles.verdict.sample import Sample
 from stratus.tools.kube.objects import REVISION, Ref
 from tests.oracles.builders import NOW, make, snapshot
@@ -162,8 +163,28 @@ def test_a_cure_is_not_held_to_the_speed_of_the_few_requests_that_got_through():
     assert [finding([before], [requests(seconds=each)]) for each in (0.55, 2)] == ["better", "worse"]
 
 
-def test_the_usual_latency_is_that_of_the_calmer_rounds():
-    sample = Sample(observed([requests(seconds=0.05)], NOW), 0.02)
-    for seconds, overhead in ((0.15, 0.04), (0.05, 0.004), (0.2, 0.05), (0.14, 0.03)):
-        sample.add(requests(seconds=seconds, overhead=overhead))
-    assert Reference.of(sample).norms["requests:probe"].median == 0.05
+@pytest.mark.parametrize(("overheads", "is_calm"), [((0.1, 0.103, 0.3), True), ((0.004, 0.05, 0.03), False)])
+def test_a_distant_api_server_is_not_a_busy_one(overheads, is_calm):
+    sample = Sample(observed([requests(overhead=overheads[0])], NOW), 0.02)
+    for overhead in overheads[1:]:
+        sample.add(requests(overhead=overhead))
+    assert sample.is_calm(*sample.probes) is is_calm
+
+
+def slowdown_of(norm, rounds):
+    latency = Latency(norm, norm.median)
+    for at, (seconds, overhead) in enumerate(rounds):
+        tally = requests(seconds=max(seconds - overhead, 0), overhead=overhead, fastest=seconds).tallies[0]
+        latency.add(tally.model_copy(update={"at": at}))
+    return latency.slowdown
+
+
+def test_queues_do_not_dilute_a_slowdown():
+    busy = Norm(median=0.13, fastest=0.11, overhead=0.04, least_overhead=0.005)
+    assert slowdown_of(busy, [(0.28, 0.04)] * 20).is_shown
+    assert slowdown_of(busy, [(0.17, 0.04)] * 20).is_ruled_out
+
+
+def test_spikes_in_the_api_servers_answer_clear_no_slowdown():
+    calm = Norm(median=0.05, fastest=0.05, overhead=0.005, least_overhead=0.005)
+    assert not slowdown_of(calm, [(0.17, 0.005), (0.17, 0.12)] * 20).is_ruled_out
