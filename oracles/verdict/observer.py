@@ -128,8 +128,8 @@ class Observer:
             if probe.failed or probe.key in self.faint:
                 return not sample.passes(probe) and (probe.requests < FLAKY_REQUESTS or probe.failed < FLAKY_FAILURES)
             lasted = self.now() - started
-            is_brief = lasted < CALM_SECONDS and probe.requests < CALM_REQUESTS
-            is_brief |= lasted < BUSY_SECONDS and not sample.is_calm(probe)
+            is_brief = lasted < min(CALM_SECONDS, self.settings.min_hold) and probe.requests < CALM_REQUESTS
+            is_brief |= lasted < min(BUSY_SECONDS, 4 * self.settings.min_hold) and not sample.is_calm(probe)
             return (is_brief and probe.source == "probe" and not is_urgent) or _lacks_latencies(probe)
 
         self._extend(sample, lambda: {probe.subject for probe in sample.probes if is_thin(probe)})

@@ -1,13 +1,8 @@
-"""Settings that cannot be what was meant: an unknown database, a stray newline, a repeat, a syntax error."""
+"""Settings that cannot be what was meant: an unknown database, a stray newline, a repeat."""
 
 import re
-import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from pathlib import PurePosixPath
-
-import orjson
-import yaml
 
 from stratus.agents.diagnosis.analysis.correlation import is_on_failing_path, was_edited
 from stratus.agents.diagnosis.analysis.facts import Facts, ObservedError
@@ -26,14 +21,6 @@ from stratus.tools.kube.workloads import config_uses
 # As PostgreSQL and MySQL say it, also inside a line of JSON.
 _UNKNOWN = re.compile(r"""database \\?"([\w-]+)\\?" does not exist|Unknown database '([\w-]+)'""")
 _DECLARES = re.compile(r"(?:^|_)(?:DB|DATABASE)(?:_?NAME)?$")
-_PARSE_ERROR = re.compile(
-    r"(?i)(json|ya?ml|toml)[\w.]*(error|exception)|\b(json|yaml|toml): |pars(e|ing)|unmarshal|syntax"
-)
-_NGINX_ERROR = re.compile(r"\[emerg\] .* in \S*/([^/\s]+):(\d+)")
-_TRAILING_COMMA = re.compile(r'("(?:[^"\\]|\\.)*+")|,(?=\s*[}\]])')
-_READERS: dict[str, Callable[[str], object]] = {".json": orjson.loads, ".toml": tomllib.loads}
-# Parsing builds nothing, so tags and aliases cost nothing.
-_READERS |= dict.fromkeys((".yaml", ".yml"), lambda text: list(yaml.parse(text, yaml.SafeLoader)))
 
 
 def databases(facts: Facts) -> Iterator[Finding]:
@@ -95,60 +82,6 @@ def repeats(facts: Facts) -> Iterator[Finding]:
                 yield Finding("shadowed-variable", ref, summary, advice, [plan], (), "suspect", fit, [ref])
 
 
-def malformed(facts: Facts) -> Iterator[Finding]:
-    """`malformed-file`: a JSON, YAML or TOML file does not parse."""
-    for workload, ref, _ in facts.failures():
-        said = [each for each in facts.errors_of(ref) if not each.service and _PARSE_ERROR.search(each.error.line)]
-        for file in settings_of(facts.snapshot, workload) if said else ():
-            config = facts.get(file.holder) if file.holder.kind == "ConfigMap" else None
-            if not (config and (problem := _problem(file.name, file.text))):
-                continue
-            remedies, mended = plans.reverting(facts, config, file.path), _TRAILING_COMMA.sub(r"\1", file.text)
-            if file.name.endswith(".json") and not _problem(file.name, mended):  # that leaves what the file says
-                mending = f"{file.holder}: remove the trailing comma from {file.name}"
-                remedies.insert(0, plans.edit(facts, config, [plans.setting(config, file.path, mended)], mending))
-            summary = f"{file.name} in {file.holder}, which {ref} reads, does not parse{problem}"
-            advice = f"Correct {file.name} in {file.holder}, and restart {ref}."
-            # A template that is filled in as the pod starts never did parse.
-            fit = UNLIKELY if re.search(r"\{\{|\$\{", file.text) else NAMED
-            yield Finding("malformed-file", file.holder, summary, advice, remedies, fit=fit, victims=[ref])
-
-
-def unterminated(facts: Facts) -> Iterator[Finding]:
-    """`malformed-file`: nginx rejects a file in which a directive lacks its semicolon."""
-    for workload, ref, _ in facts.failures("crash"):
-        places = {m[1]: m[2] for each in facts.errors_of(ref) if (m := _NGINX_ERROR.search(each.error.line))}
-        for file in (each for each in settings_of(facts.snapshot, workload) if each.name in places):
-            lines, at = file.text.split("\n"), int(places[file.name])
-            # It notices on that line or on the next one that has anything.
-            near = [n for n, line in enumerate(lines[:at]) if line.partition("#")[0].strip()][-2:]
-            open_ended = [n for n in near if "#" not in lines[n] and lines[n].rstrip()[-1] not in ";{}"]
-            if len(open_ended) == 1 and file.holder.kind == "ConfigMap" and (config := facts.get(file.holder)):
-                lines[open_ended[0]] = f"{lines[open_ended[0]].rstrip()};"
-                plan = plans.setting_of(facts, config, file.path, "\n".join(lines))
-                summary = f"Line {open_ended[0] + 1} of {file.name} in {file.holder} lacks its semicolon"
-                advice = f"Correct {file.name} at its source."
-                yield Finding("malformed-file", file.holder, summary, advice, [plan], victims=[ref])
-
-
-def line_ends(facts: Facts) -> Iterator[Finding]:
-    """`malformed-file`: a failing workload's shell script has Windows line ends."""
-    for workload, ref, _ in facts.failures("start", "crash", "probe", "stuck"):
-        for file in settings_of(facts.snapshot, workload):
-            is_script = file.name.endswith(".sh") or file.text.startswith("#!")
-            if (
-                is_script
-                and "\r\n" in file.text
-                and file.holder.kind == "ConfigMap"
-                and (config := facts.get(file.holder))
-            ):
-                change = plans.setting(config, file.path, file.text.replace("\r\n", "\n"))
-                plan = plans.edit(facts, config, [change], f"{file.holder}: give {file.name} Unix line ends")
-                summary = f"{file.name} in {file.holder}, which {ref} runs, has Windows line ends"
-                advice = f"Save {file.name} with Unix line ends at its source."
-                yield Finding("malformed-file", file.holder, summary, advice, [plan], victims=[ref])
-
-
 def _declared(facts: Facts, observed: ObservedError) -> dict[str, Ref]:
     """The databases that the server is set up with. If the error names no server, any that the caller dials."""
     dialled = [observed.service] if observed.service else facts.graph.uses(observed.source)
@@ -170,13 +103,3 @@ def _repeats(env: list[Json]) -> list[int]:
         if any(each["name"] == name and each != env[index] for each in env[:index])
         and f"$({name})" not in env[index].get("value", "")
     ]
-
-
-def _problem(name: str, text: str) -> str:
-    """Only where it is, since a parser's message quotes the file."""
-    try:
-        _READERS.get(PurePosixPath(name).suffix, str)(text)
-    except (ValueError, RecursionError, yaml.YAMLError) as error:
-        lines = re.findall(r"\bline (\d+),? column", str(error))
-        return f" at line {lines[-1]}" if lines else " at all"
-    return ""
