@@ -58,10 +58,10 @@ def _soaked(shop: Shop, stratus: Installation, server: Server, seconds: float) -
     while time.monotonic() < ends or len(sizes) < 4:
         head = journal.head()
         shop.set_timeout(2)
-        if not wait_until(partial(journal.events, kinds=("closed",), after=head), PATIENCE, 1):
-            raise StratusError("`stratus watch` did not end an incident.")
-        if not journal.events(kinds=("committed",), after=head):
-            raise StratusError(f"`stratus watch` did not repair the shop: {journal.events(after=head)[-1].message}")
+        has_ended = wait_until(partial(journal.events, kinds=("closed",), after=head), PATIENCE, 1)
+        if not (has_ended and journal.events(kinds=("committed",), after=head)):
+            told = "\n".join(f"{event.kind}: {event.message}" for event in journal.events(after=head)[-20:])
+            raise StratusError(f"`stratus watch` did not finish repair {len(sizes) + 1} of the shop.", told)
         sizes.append(server.process.memory_info().rss / MEGABYTE)
         shop.stage.wait_until_well()
     quarter = len(sizes) // 4  # the first is for loading what incidents need
