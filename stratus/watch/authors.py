@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from stratus.tools.fields import FieldPath, Item, lookup
-from stratus.tools.kube.managed_fields import MANAGER
+from stratus.tools.kube.managed_fields import MANAGER, fields_written
 from stratus.tools.kube.objects import Json, parse_time
 from stratus.tools.transaction.step import Write
 
@@ -37,7 +37,22 @@ _REPLICAS = ("spec", "replicas")
 
 
 def why_a_persons(write: Write, since: float, manual_managers: Sequence[str], our_writes: Sequence[float]) -> str:
-    """The reason to think so, if there is one. `our_writes` are when our own journal has the target written."""
+    """Who has lately changed its target, if a person may have. `our_writes` are when our journal has it written."""
+    if write.action.verb == "restart":
+        return ""
+    for entry in _entries(write.before):
+        manager, at = entry.get("manager", ""), parse_time(entry["time"]) if entry.get("time") else None
+        if not (write.touches(*_REPLICAS) if at is None else at >= since):
+            continue
+        if any(fnmatchcase(manager, pattern) for pattern in (*manual_managers, *_ANONYMOUS)):
+            return f"{write.target} was changed with {manager or 'an unnamed tool'}, and that may have been on purpose."
+        if manager == MANAGER and not (at and any(abs(at - ours) <= SKEW for ours in our_writes)):
+            return f"{write.target} was changed with Stratus from somewhere else, and that may have been on purpose."
+    return ""
+
+
+def why_anybodys(write: Write) -> str:
+    """What it takes back that has no known author, if anything."""
     target, obj = write.target, write.before
     if write.action.verb == "restart":
         return ""
@@ -45,20 +60,16 @@ def why_a_persons(write: Write, since: float, manual_managers: Sequence[str], ou
         return f"{target} may have been deleted on purpose."
     if lookup(obj, _REPLICAS) == 0 and write.touches(*_REPLICAS):
         return f"{target} may have been scaled to zero on purpose."
-    entries = [entry for entry in obj["metadata"].get("managedFields") or [] if entry.get("subresource") != "status"]
-    for entry in entries:
-        manager, at = entry.get("manager", ""), parse_time(entry["time"]) if entry.get("time") else None
-        if not (write.touches(*_REPLICAS) if at is None else at >= since):
-            continue
-        if any(fnmatchcase(manager, pattern) for pattern in (*manual_managers, *_ANONYMOUS)):
-            return f"{target} was changed with {manager or 'an unnamed tool'}, and that may have been on purpose."
-        if manager == MANAGER and not (at and any(abs(at - ours) <= SKEW for ours in our_writes)):
-            return f"{target} was changed with Stratus from somewhere else, and that may have been on purpose."
     if obj["metadata"].get("generation") != 1:  # or it is as it was created
         for change in write.changes:
-            if not any(_owns(entry.get("fieldsV1") or {}, obj, change.path) for entry in entries):
+            if not any(_owns(fields_written(entry), obj, change.path) for entry in _entries(obj)):
                 return f"Nothing tells who last changed or removed {change.field or 'anything'} in {target}."
     return ""
+
+
+def _entries(obj: Json | None) -> list[Json]:
+    entries = lookup(obj, ("metadata", "managedFields")) or []
+    return [entry for entry in entries if entry.get("subresource") != "status"]
 
 
 def _owns(fields: Json, value: Any, path: FieldPath) -> bool:

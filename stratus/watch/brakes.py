@@ -6,12 +6,13 @@ Nothing is counted in memory: each brake reads the stored incidents or the clust
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from stratus.agents.mitigation.attribution import PUT_BACK
 from stratus.agents.mitigation.tried import Fault, Tried
 from stratus.config.watch import BrakeSettings
 from stratus.incidents.state import IncidentState
 from stratus.tools.transaction.settings import Policy
 from stratus.tools.transaction.step import Approval, Preview
-from stratus.watch.authors import why_a_persons
+from stratus.watch.authors import why_a_persons, why_anybodys
 from stratus.workflow.approvers import Answer, Braked, ProposeOnly, Unattended
 
 HOUR = 3600
@@ -53,10 +54,12 @@ class Brakes(ProposeOnly):
         people = [each.by for each in recent if each.command in ("undo", "try") and each.opened_at >= since]
         for name in (*people, *(t.by for t in attempts if t.outcome == "rejected" and t.began_at >= since)):
             yield Braked("responder", f"{name or 'A person'} is working in this namespace.")
+        is_put_back = fault is not None and fault.rule == PUT_BACK  # it takes back our own write of a moment ago
         for write in preview.writes:
             own = [tried for tried in attempts if write.target in tried.targets and tried.may_have_written]
             ours = [at for tried in own for at in (tried.began_at, tried.ended_at) if at]
-            if reason := why_a_persons(write, since, self.settings.manual_managers, ours):
+            unknown = "" if is_put_back else why_anybodys(write)
+            if reason := why_a_persons(write, since, self.settings.manual_managers, ours) or unknown:
                 yield Braked("responder", reason)
         repairs = [t for t in self._changes(self.settings.repeat_window) if t.fault == fault and t.was_committed]
         if fault and len(repairs) >= self.settings.max_repeats:

@@ -6,6 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from stratus.agents.mitigation.attribution import PUT_BACK
+from stratus.agents.mitigation.from_commands import plan_from
+from stratus.agents.mitigation.tried import Fault
 from stratus.config import Config
 from stratus.config.watch import BrakeSettings
 from stratus.incidents.store import IncidentStore
@@ -17,6 +20,7 @@ from stratus.tools.kube.connection import Connection
 from stratus.tools.kube.objects import Ref
 from stratus.tools.transaction.errors import Busy
 from stratus.tools.transaction.settings import Policy
+from stratus.tools.transaction.step import Approval
 from stratus.tools.waiting import wait_until
 from stratus.watch.brakes import Brakes
 from stratus.watch.replicas import Replicas
@@ -149,13 +153,14 @@ def test_auto_leaves_alone_what_a_person_may_have_done(guarded, kubectl):
     operations = Operations.start(guarded.config().model_copy(update={"namespace": guarded.namespace}))
     runner = operations.agents.runner()
     brakes = Brakes(BrakeSettings(), Policy(), "i-1", list, time.time)
+    put_back = Fault(rule=PUT_BACK, culprit=web)
 
     def edit(manager, patch):
         kubectl("patch", "deploy/web", "--field-manager", manager, "-p", json.dumps({"spec": patch}))
 
-    def brake(patch):
+    def brake(patch, fault=None):
         preview = runner.preview(Plan(summary="", actions=(Patch(target=web, patch={"spec": patch}),)))
-        return getattr(brakes.approve(preview), "reason", None)
+        return getattr(brakes.approve(preview, fault), "reason", None)
 
     def variable(**entry):
         return {"template": {"spec": {"containers": [{"name": "web", "env": [{"name": "MODE", **entry}]}]}}}
@@ -165,12 +170,24 @@ def test_auto_leaves_alone_what_a_person_may_have_done(guarded, kubectl):
     assert brake(variable(value="a")) is None
     edit("kubectl-edit", variable(**{"$patch": "delete"}))
     assert "who last changed or removed" in brake(variable(value="b"))
+    assert brake(variable(value="b"), put_back) is None
     for manager, said in [("OpenAPI-Generator", "OpenAPI-Generator"), ("stratus", "from somewhere else")]:
         edit(manager, variable(value=manager))
         assert said in brake(variable(value="a"))
+        assert said in brake(variable(value="a"), put_back)
         edit("helm", variable(**{"$patch": "delete"}))
     edit("helm", {"replicas": 0})
     assert "scaled to zero" in brake({"replicas": 1})
+
+
+def test_auto_knows_a_field_that_stratus_wrote_long_ago(guarded, stratus):
+    assert stratus("try", "--yes", "-c", "kubectl set env deploy/web MODE=a").outcome == "committed"
+    agents = Operations.start(guarded.config().model_copy(update={"namespace": guarded.namespace})).agents
+    preview = agents.runner().preview(
+        plan_from(agents.reader, agents.namespace, ["kubectl set env deploy/web MODE=b"], ())
+    )
+    brakes = Brakes(BrakeSettings(), Policy(), "i-1", list, lambda: time.time() + 86400)
+    assert isinstance(brakes.approve(preview), Approval)
 
 
 def test_a_person_may_retire_what_nothing_calls(guarded, stratus):
