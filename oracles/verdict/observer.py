@@ -20,6 +20,7 @@ SLOW_SAMPLING_TIME = 2.0
 CALM_SECONDS, CALM_REQUESTS = 3.0, 120  # where nothing fails: one busy second must not pass for how fast the app is
 BUSY_SECONDS = 20.0  # and on a busy machine, for a calm spell or at least a fair sample
 FAINT = 0.15  # a few requests would often miss a smaller share of failures
+LONGEST_UNREAD = 3.0  # for how long only probes may be sent, unless a reading takes even longer
 FRESH = 4.0  # a sample that ended this lately still shows how things are
 LONGEST_BLINDNESS = 120.0
 """Seconds for which an oracle may be unreadable before the change is undone. That is enough for a Prometheus or an API
@@ -170,7 +171,7 @@ class Observer:
             if self.now() - seen_at >= LONGEST_BLINDNESS or self.now() >= deadline:
                 break
             if not (judge.moving or warmth == "refusing"):
-                self.ask_more(judge, max(self.settings.interval, self.now() - read_at - self.settings.interval))
+                self.ask_more(judge, _time_for_probes(self.now() - read_at, self.settings.interval))
                 verdict = _final(judge, self.panel.now() - judge.since, timing, must_help)
                 if verdict and not (must_help and verdict.finding == "unchanged" and warmth == "unseen"):
                     return verdict
@@ -224,6 +225,12 @@ class Observer:
             return self.panel.probe(subjects)
         except ClusterError as error:
             return Reading(oracle="requests", state="unknown", note=error.message)
+
+
+def _time_for_probes(reading: float, interval: float) -> float:
+    """It is the probes that a verdict waits for, so where a whole reading is slow, they get most of the time."""
+    excess = reading - interval
+    return max(interval, excess, min(4 * excess, LONGEST_UNREAD))
 
 
 def _lacks_latencies(probe: Tally) -> bool:
