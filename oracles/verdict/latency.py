@@ -39,12 +39,11 @@ class Latency:
         self._least_overhead = min(self._least_overhead, tally.overhead)
         busier = QUEUES * max(max(self._overheads) - norm.overhead, 0)
         spike = tally.overhead - min(self._overheads)  # was subtracted, though the probe may not have met it
-        # Time in queues would dilute the ratio.
-        allowed = _allowed(self._usual_at(self._least_overhead))
-        if median - busier > self._usual + allowed or self._has_fastest_slowed(median - busier, busier):
+        undiluted = _allowed(self._usual_at(self._least_overhead))  # time in queues must not widen the margin
+        if median - busier > self._usual + _allowed(self._usual) or self._has_fastest_slowed(median - busier, busier):
             self.slowdown.add(tally.at, 1, 1)
             self._latest_slow = median
-        elif median + spike <= max(self._usual_at(min(self._overheads)) + allowed, norm.fastest):
+        elif median + spike <= max(self._usual_at(min(self._overheads)) + undiluted, norm.fastest):
             self.slowdown.add(tally.at, 0, 1)
             if norm.tail is not None:
                 limit = max(TAIL_SLOWER * norm.tail, norm.tail + LEAST_TAIL_DELAY) + busier

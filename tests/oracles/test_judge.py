@@ -179,9 +179,10 @@ def slowdown_of(norm, rounds):
     return latency.slowdown
 
 
-def test_queues_do_not_dilute_a_slowdown():
-    busy = Norm(median=0.13, fastest=0.11, overhead=0.04, least_overhead=0.005)
-    assert slowdown_of(busy, [(0.28, 0.04)] * 20).is_shown
+def test_a_delay_that_queues_could_hide_or_explain_is_neither_cleared_nor_shown():
+    busy = Norm(median=0.13, fastest=0.14, overhead=0.04, least_overhead=0.005)
+    doubtful = slowdown_of(busy, [(0.28, 0.04)] * 20)
+    assert (doubtful.is_ruled_out, doubtful.is_shown) == (False, False)
     assert slowdown_of(busy, [(0.17, 0.04)] * 20).is_ruled_out
 
 
