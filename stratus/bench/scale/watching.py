@@ -13,7 +13,6 @@ from stratus.bench.scale.processes import MEGABYTE, METRICS, PATIENCE, Installat
 from stratus.bench.scale.shop import Shop
 from stratus.config.watch import WatchSettings
 from stratus.lab import Lab
-from stratus.tools.errors import StratusError
 from stratus.tools.waiting import wait_until
 
 WORKLOADS, REPLICAS = 5, 2
@@ -55,17 +54,19 @@ def _idle(server: Server, namespaces: int) -> Iterator[Figure]:
 
 def _soaked(shop: Shop, stratus: Installation, server: Server, seconds: float) -> Iterator[Figure]:
     sizes, ends, journal = list[float](), time.monotonic() + seconds, stratus.journal
+    unrepaired = 0
     while time.monotonic() < ends or len(sizes) < 4:
         head = journal.head()
         shop.set_timeout(2)
         has_ended = wait_until(partial(journal.events, kinds=("closed",), after=head), PATIENCE, 1)
         if not (has_ended and journal.events(kinds=("committed",), after=head)):
-            told = "\n".join(f"{event.kind}: {event.message}" for event in journal.events(after=head)[-20:])
-            raise StratusError(f"`stratus watch` did not finish repair {len(sizes) + 1} of the shop.", told)
+            unrepaired += 1
+            shop.mend()
         sizes.append(server.process.memory_info().rss / MEGABYTE)
         shop.stage.wait_until_well()
     quarter = len(sizes) // 4  # the first is for loading what incidents need
     growth = median(sizes[-quarter:]) - median(sizes[quarter : 2 * quarter])
-    yield Figure(name=f"watch, {seconds / 60:g} min of incidents", value=len(sizes), unit="repairs")
+    yield Figure(name=f"watch, {seconds / 60:g} min of incidents", value=len(sizes), unit="faults")
+    yield Figure(name=f"watch, in incidents: not repaired within {PATIENCE} s", value=unrepaired, at_most=0)
     yield Figure(name="watch, in incidents: memory", value=max(sizes), unit="MB", at_most=400)
     yield Figure(name="watch, from the second quarter to the last: growth", value=growth, unit="MB", at_most=NOISE)
