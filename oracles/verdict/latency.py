@@ -40,7 +40,7 @@ class Latency:
         busier = QUEUES * max(max(self._overheads) - norm.overhead, 0)
         spike = tally.overhead - min(self._overheads)  # was subtracted, though the probe may not have met it
         undiluted = _allowed(self._usual_at(self._least_overhead))  # time in queues must not widen the margin
-        if median - busier > self._usual + _allowed(self._usual) or self._has_fastest_slowed(median - busier, busier):
+        if median - busier > slow_above(self._usual) or self._has_fastest_slowed(median - busier, busier):
             self.slowdown.add(tally.at, 1, 1)
             self._latest_slow = median
         elif median + spike <= max(self._usual_at(min(self._overheads)) + undiluted, norm.fastest):
@@ -69,11 +69,15 @@ class Latency:
     def _has_fastest_slowed(self, median: float, busier: float) -> bool:
         """The API server does not show the queues of a node, and the fastest requests spend least time in them."""
         before = self._norm.fastest
-        has_slowed = before > 0 and min(self._minima) - busier > before + _allowed(before)
+        has_slowed = before > 0 and min(self._minima) - busier > slow_above(before)
         return has_slowed and median > self._usual + LEAST_DELAY / 4  # or else a cache has only had no hit
 
     def _takes(self, seconds: float) -> str:
         return f"takes {1000 * seconds:.0f} ms, and took {1000 * self._usual:.0f} ms"
+
+
+def slow_above(usual: float) -> float:
+    return usual + _allowed(usual)
 
 
 def _allowed(seconds: float) -> float:

@@ -14,8 +14,8 @@ from stratus.config import Config
 from stratus.oracles.panel import Observation
 from stratus.oracles.reading import PROBED, Symptom
 from stratus.oracles.settings import Probe
-from stratus.oracles.verdict import comparison
 from stratus.oracles.verdict.criteria import Criteria
+from stratus.oracles.verdict.latency import slow_above
 from stratus.oracles.verdict.observer import Observer
 from stratus.oracles.verdict.reference import Norm, Reference
 from stratus.oracles.verdict.sample import Sample
@@ -107,7 +107,7 @@ def held_to(reference: Reference, harm: Collection[Symptom], config: Config) -> 
         norm = reference.norms.get(f"requests:{probe.subject}")
         if not (norm and norm.median is not None) or all(symptom.subject != probe.subject for symptom in harm):
             return probe
-        limit = max(comparison.SLOWER * norm.median, norm.median + comparison.LEAST_DELAY, 2 * (norm.tail or 0))
+        limit = max(slow_above(norm.median), 2 * (norm.tail or 0))
         return probe.model_copy(update={"max_latency": min(round(limit, 3), probe.max_latency or probe.timeout)})
 
     return config.model_copy(update={"probes": tuple(map(stricter, config.probes))})
