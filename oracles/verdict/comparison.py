@@ -49,7 +49,8 @@ class Comparison:
 
     @property
     def remark(self) -> str:
-        return f"{self._total.subject} {self._latency.delay}" if self._latency and self._latency.delay else ""
+        delay = self._latency and self._latency.delay
+        return f"{self._total.subject} {delay}" if delay else ""
 
     @property
     def is_suspected(self) -> bool:

@@ -18,6 +18,7 @@ TAIL_SLOWER, LEAST_TAIL_DELAY = 3, 0.25
 SLOW_ROUNDS, SLOW_REQUESTS = Bounds(0.2, 0.7), Bounds(0.1, 0.25)
 PER_SLOW_SECOND = 4.0  # so little that a busy spell of a few seconds proves nothing
 QUEUES = 3  # a probe waits in more queues than the API server's own answer, which is subtracted once
+STARVED = 0.1  # with queues this long it waits in twice as many, since the app's own work is interrupted too
 
 
 class Latency:
@@ -37,13 +38,15 @@ class Latency:
         self._minima.append(tally.fastest)
         self._overheads.append(tally.overhead)
         self._least_overhead = min(self._least_overhead, tally.overhead)
-        busier = QUEUES * max(max(self._overheads) - norm.overhead, 0)
+        longer = max(max(self._overheads) - norm.overhead, 0)
+        busier = QUEUES * longer * (1 + longer / STARVED)
         spike = tally.overhead - min(self._overheads)  # was subtracted, though the probe may not have met it
-        undiluted = _allowed(self._usual_at(self._least_overhead))  # time in queues must not widen the margin
-        if median - busier > slow_above(self._usual) or self._has_fastest_slowed(median - busier, busier):
+        least = self._usual_at(self._least_overhead)  # time in queues must not widen the margin
+        is_as_quick = median + spike <= max(self._usual_at(min(self._overheads)) + _allowed(least), norm.fastest)
+        if median - busier > slow_above(self._usual) or self._has_fastest_slowed(median, self._usual, busier):
             self.slowdown.add(tally.at, 1, 1)
             self._latest_slow = median
-        elif median + spike <= max(self._usual_at(min(self._overheads)) + undiluted, norm.fastest):
+        elif is_as_quick and not self._has_fastest_slowed(median, least):
             self.slowdown.add(tally.at, 0, 1)
             if norm.tail is not None:
                 limit = max(TAIL_SLOWER * norm.tail, norm.tail + LEAST_TAIL_DELAY) + busier
@@ -66,11 +69,11 @@ class Latency:
         """The least that it can have taken before the change, had the machine been as calm as this."""
         return max(self._usual - QUEUES * max(self._norm.overhead - overhead, 0), 0)
 
-    def _has_fastest_slowed(self, median: float, busier: float) -> bool:
+    def _has_fastest_slowed(self, median: float, usual: float, busier: float = 0) -> bool:
         """The API server does not show the queues of a node, and the fastest requests spend least time in them."""
         before = self._norm.fastest
         has_slowed = before > 0 and min(self._minima) - busier > slow_above(before)
-        return has_slowed and median > self._usual + LEAST_DELAY / 4  # or else a cache has only had no hit
+        return has_slowed and median - busier > usual + LEAST_DELAY / 4  # or else a cache has only had no hit
 
     def _takes(self, seconds: float) -> str:
         return f"takes {1000 * seconds:.0f} ms, and took {1000 * self._usual:.0f} ms"

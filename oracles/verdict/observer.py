@@ -18,7 +18,7 @@ STEADY_REQUESTS = 25  # for the latency of a probe that passes, and for showing 
 FLAKY_REQUESTS, FLAKY_FAILURES = 150, 25  # it is the failures, more than the requests, that a cure is measured against
 SLOW_SAMPLING_TIME = 2.0
 CALM_SECONDS, CALM_REQUESTS = 3.0, 120  # where nothing fails: one busy second must not pass for how fast the app is
-BUSY_SECONDS = 20.0  # and on a busy machine, for a calm spell or at least a fair sample
+BUSY_HOLDS = 6
 FAINT = 0.15  # a few requests would often miss a smaller share of failures
 LONGEST_UNREAD = 3.0  # for how long only probes may be sent, unless a reading takes even longer
 FRESH = 4.0  # a sample that ended this lately still shows how things are
@@ -130,7 +130,8 @@ class Observer:
                 return not sample.passes(probe) and (probe.requests < FLAKY_REQUESTS or probe.failed < FLAKY_FAILURES)
             lasted = self.now() - started
             is_brief = lasted < min(CALM_SECONDS, self.settings.min_hold) and probe.requests < CALM_REQUESTS
-            is_brief |= lasted < min(BUSY_SECONDS, 4 * self.settings.min_hold) and not sample.is_calm(probe)
+            # On a busy machine it takes many requests for one to meet no queue.
+            is_brief |= lasted < BUSY_HOLDS * self.settings.min_hold and not sample.is_calm(probe)
             return (is_brief and probe.source == "probe" and not is_urgent) or _lacks_latencies(probe)
 
         self._extend(sample, lambda: {probe.subject for probe in sample.probes if is_thin(probe)})

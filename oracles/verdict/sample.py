@@ -9,7 +9,7 @@ from stratus.oracles.reading import PROBED, Reading, Symptom, Tally
 from stratus.oracles.sequential import Bounds, RateTest
 
 LEAST_FAILURES = 3
-CALM = 0.01
+CALM, CALM_ROUNDS = 0.01, 10  # a few rounds may all meet the same queue
 DOWN_REQUESTS = 10  # none of ten against all of ten is already beyond chance
 DOWN_SECONDS = 1.0  # a pod that is being replaced can refuse everything for less than this
 
@@ -56,7 +56,8 @@ class Sample:
 
     def is_calm(self, probe: Tally) -> bool:
         """Whether most of its requests met no queues, here or in the API server."""
-        return probe.overhead - self.least_overhead(probe) <= CALM
+        is_enough = len(self._rounds[probe.subject]) >= CALM_ROUNDS or probe.overhead <= CALM
+        return is_enough and probe.overhead - self.least_overhead(probe) <= CALM
 
     def excused(self, probe: Tally) -> int:
         """The timeouts that only shared a stall with another."""

@@ -163,7 +163,10 @@ def test_a_cure_is_not_held_to_the_speed_of_the_few_requests_that_got_through():
     assert [finding([before], [requests(seconds=each)]) for each in (0.55, 2)] == ["better", "worse"]
 
 
-@pytest.mark.parametrize(("overheads", "is_calm"), [((0.1, 0.103, 0.3), True), ((0.004, 0.05, 0.03), False)])
+@pytest.mark.parametrize(
+    ("overheads", "is_calm"),
+    [((0.1, 0.103, 0.3) * 4, True), ((0.004, 0.05, 0.03) * 4, False), ((0.06, 0.062, 0.064), False), ((0.004,), True)],
+)
 def test_a_distant_api_server_is_not_a_busy_one(overheads, is_calm):
     sample = Sample(observed([requests(overhead=overheads[0])], NOW), 0.02)
     for overhead in overheads[1:]:
@@ -189,3 +192,15 @@ def test_a_delay_that_queues_could_hide_or_explain_is_neither_cleared_nor_shown(
 def test_spikes_in_the_api_servers_answer_clear_no_slowdown():
     calm = Norm(median=0.05, fastest=0.05, overhead=0.005, least_overhead=0.005)
     assert not slowdown_of(calm, [(0.17, 0.005), (0.17, 0.12)] * 20).is_ruled_out
+
+
+def test_a_reference_that_queued_unseen_clears_no_slowdown():
+    """The API server answered as quickly before as after, and yet only the fastest request shows the app's time."""
+    queued = Norm(median=0.2, fastest=0.07, overhead=0.07, least_overhead=0.01)
+    assert not slowdown_of(queued, [(0.26, 0.08)] * 20).is_ruled_out
+    assert slowdown_of(queued, [(0.14, 0.08)] * 20).is_ruled_out
+
+
+def test_a_starved_machine_is_not_the_changes_doing():
+    calm = Norm(median=0.04, fastest=0.03, overhead=0.012, least_overhead=0.005)
+    assert not slowdown_of(calm, [(0.9, 0.2), (0.94, 0.06), (1, 0.2)] * 10).is_shown
