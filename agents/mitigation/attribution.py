@@ -83,7 +83,7 @@ def assess(facts: Facts, cause: Cause, preview: Preview) -> Attribution:
         put_back=is_chosen and (has_worked or (not is_named and bool(has_served or crashes or not workloads))),
         onset=max((_onset(facts, ref) for ref in has_served), default=0),
         latest_onset=max(
-            (facts.onset - created_at(p) for ref in stuck for p in facts.snapshot.pods_of(ref)), default=0
+            (facts.onset - created_at(p) for ref in has_served for p in facts.snapshot.pods_of(ref)), default=0
         ),
         is_stopgap=is_stopgap,
     )

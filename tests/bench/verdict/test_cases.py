@@ -20,6 +20,7 @@ def test_the_verdict_is_right(case):
         pytest.param("10% fail", "1-1673", id="a stall just before the change is no outage to compare with"),
         pytest.param("a flap", "1-1894", id="an outage that returns during a reading is not a small share"),
         pytest.param("a release fails 20%", "7-1250", id="two stalls do not hide the cure of a partial fault"),
+        pytest.param("a release fails late", "40-91", id="the usual few errors do not date the fault's onset"),
     ],
 )
 def test_the_verdict_is_right_with_bad_luck(case, seed):
