@@ -2,6 +2,7 @@
 
 import itertools
 import multiprocessing
+import os
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
@@ -73,8 +74,6 @@ def trials(place: Place, count: int, seed: int, cases: Sequence[Case] = CASES) -
 
 
 def play(trial: Trial) -> Result:
-    if STOPPING.is_set():
-        raise KeyboardInterrupt
     case, chance = next(case for case in CASES if case.name == trial.case), Random(trial.seed)
     with LabStage.on(Lab()) if trial.place == "lab" else _simulated(trial.seed) as stage:
         ending = case.play(stage, chance)
@@ -100,7 +99,7 @@ def run(wanted: Sequence[Trial], jobs: int, file: Path | None, progress: Callabl
     known = {result.trial: result for result in _read(file)}
     with ProcessPoolExecutor(jobs, initializer=stop_on_signal) as pool:
         try:
-            for done in as_completed([pool.submit(play, trial) for trial in wanted if trial not in known]):
+            for done in as_completed([pool.submit(_work, trial) for trial in wanted if trial not in known]):
                 known[done.result().trial] = result = done.result()
                 if file:
                     with file.open("a") as lines:
@@ -112,6 +111,15 @@ def run(wanted: Sequence[Trial], jobs: int, file: Path | None, progress: Callabl
             pool.shutdown(cancel_futures=True)
             raise
     return [known[trial] for trial in wanted]
+
+
+def _work(trial: Trial) -> Result:
+    """A stopped worker ignores further signals, so it ends itself once it has cleaned up."""
+    try:
+        return play(trial)
+    finally:
+        if STOPPING.is_set():
+            os._exit(1)
 
 
 def table(results: Sequence[Result]) -> list[Row]:
