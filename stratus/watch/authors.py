@@ -38,8 +38,6 @@ _REPLICAS = ("spec", "replicas")
 
 def why_a_persons(write: Write, since: float, manual_managers: Sequence[str], our_writes: Sequence[float]) -> str:
     """Who has lately changed its target, if a person may have. `our_writes` are when our journal has it written."""
-    if write.action.verb == "restart":
-        return ""
     for entry in _entries(write.before):
         manager, at = entry.get("manager", ""), parse_time(entry["time"]) if entry.get("time") else None
         if not (write.touches(*_REPLICAS) if at is None else at >= since):
@@ -54,8 +52,6 @@ def why_a_persons(write: Write, since: float, manual_managers: Sequence[str], ou
 def why_anybodys(write: Write) -> str:
     """What it takes back that has no known author, if anything."""
     target, obj = write.target, write.before
-    if write.action.verb == "restart":
-        return ""
     if obj is None:
         return f"{target} may have been deleted on purpose."
     if lookup(obj, _REPLICAS) == 0 and write.touches(*_REPLICAS):

@@ -55,7 +55,7 @@ class Brakes(ProposeOnly):
         for name in (*people, *(t.by for t in attempts if t.outcome == "rejected" and t.began_at >= since)):
             yield Braked("responder", f"{name or 'A person'} is working in this namespace.")
         is_put_back = fault is not None and fault.rule == PUT_BACK  # it takes back our own write of a moment ago
-        for write in preview.writes:
+        for write in (write for write in preview.writes if write.action.verb != "restart"):  # it takes nothing back
             own = [tried for tried in attempts if write.target in tried.targets and tried.may_have_written]
             ours = [at for tried in own for at in (tried.began_at, tried.ended_at) if at]
             unknown = "" if is_put_back else why_anybodys(write)
