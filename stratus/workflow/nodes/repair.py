@@ -215,9 +215,8 @@ def _record_plan(proposal: Proposal, round: Round) -> None:
 def _time_to_return(idea: Idea, revert: Attempt, incident: IncidentState, round: Round) -> float:
     """How long a guilty change could take to show itself again."""
     was_restarted = any(tried.fault and tried.fault.rule == RESTART for tried in incident.attempts)
-    seen, longest = idea.attribution, round.agents.config.settle.longest_probation
-    onset = max(seen.onset, seen.latest_onset if MARGIN * seen.latest_onset <= longest else 0)
-    onset = onset if revert.preview.pods_replaced and not was_restarted else 0
+    is_fresh = revert.preview.pods_replaced and not was_restarted
+    onset = max(idea.attribution.onset, idea.attribution.latest_onset) if is_fresh else 0
     pause = round.agents.observer.longest_pause(incident.symptom_keys)
     lag = revert.lasted if revert.criteria.lagging else 0  # what was slow to go may be as slow to come back
     return max(revert.probation, MARGIN * max(onset, pause, lag), _time_to_count(revert))

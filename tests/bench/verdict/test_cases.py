@@ -1,9 +1,12 @@
 """Every kind of trial once, simulated and on shipped defaults. The benchmark measures the rates."""
 
+from random import Random
+
 import pytest
 
 from stratus.bench.verdict import suite
 from stratus.bench.verdict.cases import CASES
+from stratus.bench.verdict.simulation.stage import Simulation
 from stratus.oracles.verdict.judge import Judge
 from tests.fixtures import cli
 
@@ -39,3 +42,10 @@ def test_the_command_prints_its_table_and_resumes(tmp_path):
     arguments = ("bench", "verdict", "--simulated=2", "--lab=0", "--only=all fail", f"--results={tmp_path / 'r'}")
     assert "100.0%" in cli.run(*arguments).stdout
     assert cli.run(*arguments, "-o", "json").json["rows"][0]["trials"] == len((tmp_path / "r").read_text().splitlines())
+
+
+def test_a_change_is_not_cleared_where_its_fault_may_take_too_long_to_return():
+    """With this luck one of the usual few errors comes at the pod's start, as if it had never worked."""
+    case = next(case for case in CASES if case.name == "a release fails late")
+    ending = case.play(Simulation(Random("40-91")), Random("40-91"), after=(480, 580))
+    assert (ending.stands, ending.report.certainty) == (False, "unproven")
