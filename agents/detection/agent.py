@@ -35,9 +35,11 @@ class Detector:
         """Also keeps the baseline fresh. A caller that looks again and again need not be `thorough`."""
         incident = self._when_steady(thorough=False)
         if thorough:
-            incident = self._after_warning_signs(self._after_progress(incident))
-        if thorough and self._may_overlook_failures(incident):
-            incident = self._when_steady(thorough=True)
+            watched = _rollouts(incident) if self._observer.settings.progress_wait else set()
+            incident = self._after_warning_signs(self._after_progress(incident, watched))
+            if self._may_overlook_failures(incident):
+                incident = self._when_steady(thorough=True)
+            incident = replace(incident, stalled=tuple(sorted(name for name, _ in watched & _rollouts(incident))))
         try:
             if self._baseline:
                 keep_baseline(self._baseline, self._observer.panel.reader, incident, self._settings)
@@ -88,9 +90,9 @@ class Detector:
                 break
         return replace(incident, lost=sample.lost, probes=tuple(sample.probes))
 
-    def _after_progress(self, incident: Incident) -> Incident:
+    def _after_progress(self, incident: Incident, stalled: set[tuple[str, float]]) -> Incident:
         """Old pods can serve while a rollout gets nowhere. It is not well until it advances, nor ill until overdue."""
-        observer, stalled = self._observer, _rollouts(incident)
+        observer = self._observer
         until = observer.now() + observer.settings.progress_wait
 
         def is_undecided() -> bool:

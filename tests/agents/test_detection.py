@@ -112,6 +112,17 @@ def test_the_wait_for_a_rollout_ends(tmp_path, later, seconds):
     assert seconds / 2 < scene.seconds < seconds + 100
 
 
+def test_a_rollout_that_outlasts_the_wait_is_not_called_healthy(tmp_path):
+    with pytest.raises(StratusError, match="rollout of Deployment/db has not advanced"):
+        all_is_well(Scene(tmp_path, [ROLLING]).detect(), NAMESPACE)
+
+
+def test_a_rollout_that_advances_or_is_not_waited_for_is_healthy(tmp_path):
+    advancing = Scene(tmp_path, *[[ROLLING]] * 70, [ROLLING.model_copy(update={"size": 0.5})])
+    hasty = Scene(tmp_path, [ROLLING], settle={"progress_wait": 0})
+    assert [all_is_well(scene.detect(), NAMESPACE).outcome for scene in (advancing, hasty)] == ["healthy"] * 2
+
+
 def test_requests_that_fail_only_during_a_rollout_are_no_incident(tmp_path: Path) -> None:
     assert Scene(tmp_path, [FAILING, ROLLING], []).detect().symptoms == ()
 
