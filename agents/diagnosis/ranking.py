@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import product
 
 from stratus.agents.diagnosis.analysis.facts import Facts, quote
 from stratus.agents.diagnosis.cause import Cause
+from stratus.agents.diagnosis.evidence.history import FRESH_SECONDS
 from stratus.agents.diagnosis.evidence.recording import Evidence
+from stratus.agents.diagnosis.evidence.scope import uncalled
 from stratus.agents.diagnosis.finding import Finding
 from stratus.agents.diagnosis.remedies import owners, plans
-from stratus.agents.diagnosis.rules import RULES, explain
+from stratus.agents.diagnosis.rules import RESOLVE, REVERT, RULES, explain
 from stratus.agents.diagnosis.rules.mitigate import offenders, restarts
 from stratus.agents.diagnosis.scorer import ESTABLISHED, own_score, scored
 from stratus.tools.kube.objects import Ref
@@ -18,7 +21,7 @@ from stratus.tools.redact import redact_text
 def diagnose(evidence: Evidence) -> list[Cause]:
     """The causes, best first. The same evidence always gives the same answer."""
     facts = Facts(evidence)
-    found = [finding for rule in RULES for finding in rule(facts)]
+    found = [*(finding for rule in RULES for finding in rule(facts)), *_off_the_graph(facts)]
     if hurt := {victim for each in found if each.claim == "outside" for victim in each.victims}:
         found = [each for each in found if each.claim == "outside" or _stands_alone(facts, each, hurt)]
     if not (facts.pod_failures or any(not each.remedies and each.claim != "guess" and each.fit for each in found)):
@@ -29,6 +32,19 @@ def diagnose(evidence: Evidence) -> list[Cause]:
     causes = [_cause(facts, *each) for each in scored(facts, found)]
     causes.sort(key=lambda cause: (-cause.confidence, 0 if cause.stopgap else -len(cause.path)))
     return list(_without_repeats(causes))
+
+
+def _off_the_graph(facts: Facts) -> Iterator[Finding]:
+    """An address may be compiled in. So a failed call that names nobody may go to any Service with no known caller."""
+    callers = [ref for ref in map(Ref.of, facts.workloads) if any(each.names_nobody for each in facts.errors_of(ref))]
+    strangers = [ref for ref in uncalled(facts.snapshot, facts.graph) if ref not in facts.scope]
+    if supposed := tuple(product(callers, strangers)):
+        wider = Facts(replace(facts.evidence, extra_edges=facts.evidence.extra_edges + supposed))
+        doubt = f"No known call leads to it, but {plans.listed(callers)} logs failed calls that name nobody."
+        for each in (finding for rule in (*REVERT, *RESOLVE) for finding in rule(wider) if finding.remedies):
+            is_old = each.update and facts.onset - each.update.at > FRESH_SECONDS
+            if each.subject not in facts.scope and not is_old:
+                yield replace(each, evidence=[doubt, *each.evidence], is_fallback=True)
 
 
 def _stands_alone(facts: Facts, finding: Finding, hurt: set[Ref]) -> bool:

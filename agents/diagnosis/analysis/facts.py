@@ -43,6 +43,11 @@ class ObservedError:
     traced: bool = False
     pod: str = ""
 
+    @property
+    def names_nobody(self) -> bool:
+        """Whether it is of a failed call, and does not say to whom."""
+        return not (self.service or self.error.addresses) and self.error.kind not in ("other", "memory")
+
 
 def quote(errors: Iterable[ObservedError]) -> list[str]:
     """The most frequent ones, as lines of evidence."""
@@ -178,10 +183,7 @@ class Facts:
 
     def errors_near(self, ref: Ref) -> list[ObservedError]:
         """Failed calls that the callers of a Service or workload log without saying whom they called."""
-        errors = self.errors_of_callers(ref)
-        return [
-            c for c in errors if not c.service and not c.error.addresses and c.error.kind not in ("other", "memory")
-        ]
+        return [each for each in self.errors_of_callers(ref) if each.names_nobody]
 
     def known_errors(self, workload: Ref) -> list[tuple[ObservedError, KnownError]]:
         """Those of its errors whose meaning is known, unless they are a small part of what it logs. Commonest first."""

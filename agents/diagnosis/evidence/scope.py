@@ -42,6 +42,11 @@ def _with_dependencies(graph: Graph, start: dict[Ref, int]) -> dict[Ref, int]:
     return found
 
 
+def uncalled(snapshot: Snapshot, graph: Graph) -> list[Ref]:
+    """The Services that nothing but their own pods is known to call."""
+    return sorted(ref for ref in map(Ref.of, snapshot.all("Service")) if set(graph.users(ref)) <= set(graph.uses(ref)))
+
+
 def unplaced(snapshot: Snapshot, graph: Graph, symptoms: Sequence[Symptom]) -> list[Ref]:
     """The Services that a failing request may reach unseen.
 
@@ -49,14 +54,13 @@ def unplaced(snapshot: Snapshot, graph: Graph, symptoms: Sequence[Symptom]) -> l
     Where the failing one seems to call none, it may be a proxy: then those count that are unwell, or were just edited.
     """
     felt = [symptom for symptom in symptoms if symptom.oracle != "health"]
-    services = sorted(map(Ref.of, snapshot.all("Service")))
     entries = {ref for symptom in felt for ref in symptom.about}
-    uncalled = [ref for ref in services if ref not in entries and set(graph.users(ref)) <= set(graph.uses(ref))]
-    if felt and len(uncalled) >= max(MANY, len(services) / 4):
-        return uncalled
+    others = [ref for ref in uncalled(snapshot, graph) if ref not in entries]
+    if felt and len(others) >= max(MANY, len(snapshot.all("Service")) / 4):
+        return others
     is_dead_end = entries and not any(ref.kind == "Service" for each in entries for ref in graph.dependencies(each))
-    behind = {ref: filter(None, map(snapshot.find, (ref, *graph.dependencies(ref)))) for ref in uncalled}
-    return [ref for ref in uncalled if is_dead_end and any(_is_stirred(each, snapshot) for each in behind[ref])]
+    behind = {ref: filter(None, map(snapshot.find, (ref, *graph.dependencies(ref)))) for ref in others}
+    return [ref for ref in others if is_dead_end and any(_is_stirred(each, snapshot) for each in behind[ref])]
 
 
 def _is_stirred(obj: Json, snapshot: Snapshot) -> bool:

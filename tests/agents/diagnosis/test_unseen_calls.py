@@ -2,6 +2,7 @@
 
 import pytest
 
+from stratus.agents.diagnosis import diagnose
 from stratus.agents.diagnosis.analysis.facts import Facts
 from stratus.tools.kube.objects import format_time
 from stratus.tools.telemetry.logs import digest, kind_of
@@ -68,6 +69,56 @@ def test_behind_an_entry_that_seems_to_call_nothing_what_fails_is_a_suspect(worl
     world.fail("db", CRASHING)
     world.symptoms.pop()
     assert (ref("db") in culprits(world)) == is_blamed
+
+
+UNNAMED = "ERROR URLError: <urlopen error [Errno 111] Connection refused>"
+
+
+def targets(world):
+    return [plan.actions[0].target for cause in diagnose(world.evidence()) for plan in cause.remedies]
+
+
+def release(world, age=60):
+    world.deploy("mailer", template("mailer"), template("mailer", {"PORT": "7001"}), age=age)
+
+
+def crash(world):
+    release(world)
+    world.fail("mailer", CRASHING)
+    world.symptoms.pop()
+
+
+def misroute(world):
+    spec = world["Service/mailer"]["spec"]
+    world.edit_after_apply(world["Service/mailer"], spec=spec | {"ports": [{"port": 7000, "targetPort": 7001}]})
+
+
+def stop(world):
+    world["Deployment/mailer"]["spec"]["replicas"] = 0
+    del world.objects["Pod", "mailer-pod"]
+
+
+@pytest.mark.parametrize("fault", [release, crash, misroute, stop])
+@pytest.mark.parametrize(
+    ("said", "is_tried"), [(UNNAMED, True), ("ERROR db:7000: connection refused", False), ("ERROR it failed", False)]
+)
+def test_a_service_with_no_known_caller_is_tried_only_where_failed_calls_name_nobody(world, fault, said, is_tried):
+    fault(world)
+    world.log("api", said)
+    assert ("mailer" in {target.name for target in targets(world)}) == is_tried
+
+
+def test_it_comes_after_any_change_on_the_known_path(world):
+    crash(world)
+    world.deploy("db", template("db"), template("db", {"MODE": "fast"}))
+    world.log("api", UNNAMED)
+    assert targets(world)[0] == ref("db") and ref("mailer") in targets(world)
+
+
+def test_its_release_of_hours_ago_is_left_alone(world):
+    release(world, age=7200)
+    world.log("api", UNNAMED)
+    assert ref("mailer") not in targets(world)
 
 
 def test_what_is_well_and_unchanged_stays_out_of_it(world):
