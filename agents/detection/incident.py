@@ -36,7 +36,7 @@ class Incident:
     others: tuple[Symptom, ...] = ()
     scope: frozenset[Ref] = frozenset()
     lost: Reading | None = None  # an oracle that could not be read, so that nothing can be called well
-    stalled: tuple[str, ...] = ()  # the workloads whose rollout neither advanced nor became overdue while it was watched
+    stalled: tuple[str, ...] = ()  # workloads whose rollout neither advanced nor became overdue while it was watched
     probes: tuple[Tally, ...] = ()  # all the requests that each got
 
     @property

@@ -36,7 +36,7 @@ def diagnose(evidence: Evidence) -> list[Cause]:
 
 def _off_the_graph(facts: Facts) -> Iterator[Finding]:
     """An address may be compiled in. So a failed call that names nobody may go to any Service with no known caller."""
-    callers = [ref for ref in map(Ref.of, facts.workloads) if any(each.names_nobody for each in facts.errors_of(ref))]
+    callers = [ref for ref in facts.workloads if any(each.names_nobody for each in facts.errors_of(ref))]
     strangers = [ref for ref in uncalled(facts.snapshot, facts.graph) if ref not in facts.scope]
     if supposed := tuple(product(callers, strangers)):
         wider = Facts(replace(facts.evidence, extra_edges=facts.evidence.extra_edges + supposed))

@@ -26,8 +26,7 @@ class Misfit(Exception):
 
 
 def causes_from(name: str, playbook: Playbook, facts: Facts) -> Iterator[Cause]:
-    for workload in facts.workloads:
-        ref = Ref.of(workload)
+    for ref, workload in facts.workloads.items():
         if (seen := _shown_by(playbook.when, facts, workload)) is None:
             continue
         plans: dict[str, Plan] = {}

@@ -20,8 +20,8 @@ from stratus.agents.diagnosis.evidence.stores import has_claim
 from stratus.agents.diagnosis.remedies.plans import readers_of
 from stratus.tools.actions import Action, Create, Delete, Edit, Plan, Restart
 from stratus.tools.fields import lookup, overlaps
-from stratus.tools.kube.objects import Json, Ref, condition, created_at, essence, parse_time
-from stratus.tools.kube.workloads import RESTARTED_AT, TEMPLATE, is_ready, is_workload
+from stratus.tools.kube.objects import Json, Ref, created_at, essence, parse_time
+from stratus.tools.kube.workloads import RESTARTED_AT, TEMPLATE, is_workload
 from stratus.tools.telemetry.known_errors import system_of
 from stratus.tools.transaction.step import Preview, Write
 
@@ -193,18 +193,16 @@ def _was_restarted_since(facts: Facts, workload: Ref, changed_at: float) -> bool
 def _failed_from_the_start(facts: Facts, workload: Ref, changed_at: float) -> bool:
     """Whether its errors began as soon as the change could cause them. Then it was never seen to work."""
     began = min((observed.error.first for observed in facts.errors_around(workload)), default=math.inf)
-    ready = (condition(pod, "Ready") for pod in facts.snapshot.pods_of(workload) if is_ready(pod))
-    times = (parse_time(each["lastTransitionTime"]) for each in ready if "lastTransitionTime" in each)
-    serving_at = max(changed_at, min(times, default=changed_at))
+    serving_at = max(changed_at, min(facts.ready_times(workload), default=changed_at))
     return changed_at - 1 <= began <= serving_at + AT_ONCE
 
 
 def _has_changed(facts: Facts, workload: Ref) -> bool:
     """Whether it or what it reads was written lately, be it only by a restart that has worn off."""
-    read = (facts.get(ref) for ref in facts.graph.uses(workload) if ref.kind in ("ConfigMap", "Secret"))
+    read = facts.objects(facts.graph.uses(workload), "ConfigMap", "Secret")
     obj = facts.get(workload)
     is_updated = bool(obj and facts.recent_updates(obj)) or _was_restarted_since(facts, workload, 0)
-    return is_updated or any(was_edited(facts, each) for each in read if each)
+    return is_updated or any(was_edited(facts, each) for each in read)
 
 
 def _onsets(facts: Facts, workloads: Iterable[Ref]) -> Iterator[float]:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from stratus.oracles.health.pods import SHORT_RUN
-from stratus.tools.kube.objects import Json, condition, created_at, parse_time
+from stratus.tools.kube.objects import Json, created_at, turned_at
 
 _OWN_LIMIT = re.compile(r"exceeds the (total )?limit|exceeded its local ephemeral storage limit")
 
@@ -25,8 +25,7 @@ def evictions(pods: Iterable[Json], now: float, warnings: Callable[[Json], list[
     """The recent ones, oldest first."""
     found = []
     for pod in (pod for pod in pods if pod.get("status", {}).get("phase") in ("Succeeded", "Failed")):
-        ended = condition(pod, "Ready").get("lastTransitionTime")
-        if ended and now - (at := parse_time(ended)) < SHORT_RUN:
+        if now - (at := turned_at(pod, "Ready")) < SHORT_RUN:
             told = [event.get("message", "") for event in warnings(pod) if event.get("reason") == "Evicted"]
             if message := next(filter(_OWN_LIMIT.search, [pod["status"].get("message", ""), *told]), None):
                 found.append(Eviction(at, at - created_at(pod), message.strip(), pod))

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from stratus.tools.kube.objects import Json, Ref, condition, created_at, parse_time
+from stratus.tools.kube.objects import Json, Ref, condition, created_at, parse_time, turned_at
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import container_statuses, containers_of, is_ready, pod_spec
 
@@ -76,8 +76,7 @@ def trouble_of(pod: Json, now: float, allowance: float, warnings: Iterable[Json]
     crash = min(crashes, key=lambda trouble: trouble.pending, default=None)
     if is_ready(pod) or (crash and not (crash.pending and running_since(pod))):
         return crash
-    since = condition(pod, "Ready").get("lastTransitionTime")
-    return replace(_why_unready(pod, now, allowance, warnings), since=parse_time(since) if since else created_at(pod))
+    return replace(_why_unready(pod, now, allowance, warnings), since=turned_at(pod, "Ready") or created_at(pod))
 
 
 def lacks_memory(event: Json) -> bool:
@@ -95,8 +94,8 @@ def running_since(pod: Json) -> float | None:
 
 def time_to_ready(pod: Json) -> float:
     """How long after its containers' start a ready pod last became so."""
-    since, started = condition(pod, "Ready").get("lastTransitionTime"), running_since(pod)
-    return parse_time(since) - started if since and started else 0
+    since, started = turned_at(pod, "Ready"), running_since(pod)
+    return since - started if since and started else 0
 
 
 def _why_unready(pod: Json, now: float, allowance: float, warnings: Iterable[Json]) -> Trouble:
@@ -107,8 +106,8 @@ def _why_unready(pod: Json, now: float, allowance: float, warnings: Iterable[Jso
     if name := _endless_init(pod):
         return Trouble(f"the init container {name} runs a command that does not end")
     scheduled = condition(pod, "PodScheduled")
-    placed = scheduled.get("lastTransitionTime") if scheduled.get("status") == "True" else None
-    in_time = now - (parse_time(placed) if placed else created_at(pod)) <= allowance + PREPARATION
+    placed = scheduled.get("status") == "True" and turned_at(pod, "PodScheduled")
+    in_time = now - (placed or created_at(pod)) <= allowance + PREPARATION
     if pod_spec(pod).get("schedulingGates"):
         return Trouble("a pod is held by a scheduling gate", True)
     if scheduled.get("reason") == "Unschedulable":
@@ -127,9 +126,8 @@ def _why_unready(pod: Json, now: float, allowance: float, warnings: Iterable[Jso
 
 def _is_first_start(pod: Json, started: float) -> bool:
     """A pod that has never been ready has been unready since before its containers ran."""
-    since = condition(pod, "Ready").get("lastTransitionTime")
     restarted = any(status.get("restartCount") for status in pod["status"]["containerStatuses"])
-    return not restarted and (not since or parse_time(since) <= started + 1)
+    return not restarted and turned_at(pod, "Ready") <= started + 1
 
 
 def _endless_init(pod: Json) -> str | None:

@@ -32,6 +32,7 @@ from stratus.tools.kube.objects import (
     labels_of,
     name_of,
     parse_time,
+    turned_at,
 )
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import (
@@ -165,7 +166,7 @@ def _is_within_deadline(workload: Json, pods: list[Json], now: float) -> bool:
         or status.get("currentRevision") != status.get("updateRevision")
     )
     newest = _revision(max(pods, key=created_at))
-    ready = [_moment(condition(pod, "Ready")) for pod in pods if is_ready(pod) and _revision(pod) == newest]
+    ready = [turned_at(pod, "Ready") for pod in pods if is_ready(pod) and _revision(pod) == newest]
     progress = max([*map(created_at, pods), *ready])
     return is_rolling and now - progress <= float(workload["spec"].get("progressDeadlineSeconds", PROGRESS_DEADLINE))
 
@@ -211,7 +212,8 @@ def _controller_failure(workload: Json, snapshot: Snapshot, warnings: Warnings) 
         return str(refusal.get("message", "FailedCreate"))
     progress = condition(workload, "Progressing")
     late = progress.get("reason") == "ProgressDeadlineExceeded" and name_of(replica_set) in progress.get("message", "")
-    return "it is past its progress deadline" if late and _moment(progress) >= _last_edit(workload) else ""
+    is_current = turned_at(workload, "Progressing") >= _last_edit(workload)
+    return "it is past its progress deadline" if late and is_current else ""
 
 
 def _learnt_allowance(pods: list[Json]) -> float:
@@ -221,7 +223,7 @@ def _learnt_allowance(pods: list[Json]) -> float:
 
 
 def _last_move(workload: Json, pods: list[Json]) -> float:
-    became_ready = [_moment(condition(pod, "Ready")) for pod in pods if is_ready(pod)]
+    became_ready = [turned_at(pod, "Ready") for pod in pods if is_ready(pod)]
     written = [
         parse_time(entry["time"]) for entry in workload["metadata"].get("managedFields") or [] if "time" in entry
     ]
@@ -232,10 +234,6 @@ def _last_edit(workload: Json) -> float:
     entries = workload["metadata"].get("managedFields") or []
     edits = [entry["time"] for entry in entries if entry.get("time") and entry.get("subresource") != "status"]
     return max([created_at(workload), *map(parse_time, edits)])
-
-
-def _moment(state: Json) -> float:
-    return parse_time(state["lastTransitionTime"]) if state.get("lastTransitionTime") else 0
 
 
 def _deadline(pod: Json) -> float:

@@ -90,6 +90,11 @@ def condition(obj: Json, kind: str) -> Json:
     return next((c for c in obj.get("status", {}).get("conditions") or [] if c.get("type") == kind), {})
 
 
+def turned_at(obj: Json, kind: str) -> float:
+    """When the condition took its present status; 0 if that is not known."""
+    return parse_time(at) if (at := condition(obj, kind).get("lastTransitionTime")) else 0
+
+
 def essence(obj: Json) -> Json:
     """The object without its status and the fields that the server keeps up by itself."""
     metadata = {key: value for key, value in obj["metadata"].items() if key in _CHOSEN_METADATA}

@@ -7,7 +7,15 @@ from collections.abc import Collection, Iterable, Iterator
 from stratus.tools.actions import Evict
 from stratus.tools.fields import lookup
 from stratus.tools.kube.managed_fields import MANAGER
-from stratus.tools.kube.objects import Json, Ref, condition, controller_of, is_terminating, name_of, parse_time
+from stratus.tools.kube.objects import (
+    Json,
+    Ref,
+    controller_of,
+    is_terminating,
+    name_of,
+    parse_time,
+    turned_at,
+)
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import (
     ConfigUse,
@@ -98,8 +106,8 @@ def has_run(pod: Json) -> bool:
     if is_ready(pod) or any("running" in state for state in states) or set(endings) - {"StartError"}:
         return True
     # Only the last two tries are on record, but a pod that turned unready must have been ready.
-    turned, began = condition(pod, "Ready").get("lastTransitionTime"), lookup(pod, ("status", "startTime"))
-    return bool(endings and turned and began and parse_time(turned) > parse_time(began) + 1)
+    turned, began = turned_at(pod, "Ready"), lookup(pod, ("status", "startTime"))
+    return bool(endings and began and turned > parse_time(began) + 1)
 
 
 def _held(pod: Json, snapshot: Snapshot, witnessed: Collection[Ref]) -> Iterator[Loss]:

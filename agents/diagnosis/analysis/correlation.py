@@ -3,8 +3,7 @@
 from stratus.agents.diagnosis.analysis.facts import RECENT_SECONDS, Facts
 from stratus.agents.diagnosis.evidence.gateways import CONTROLLER, hosts_of, is_gateway
 from stratus.agents.diagnosis.evidence.history import written_at
-from stratus.tools.kube.objects import Json, Ref, condition, created_at, parse_time
-from stratus.tools.kube.workloads import is_ready
+from stratus.tools.kube.objects import Json, Ref, created_at
 
 NEWER_SECONDS = 10  # what is installed together, before the victim is ready, is not new
 LAG_SECONDS = 120  # how far apart a change and its first error may seem to be, either way
@@ -31,10 +30,7 @@ def is_new(facts: Facts, obj: Json, victim: Ref) -> bool:
     """A Job may have run beside a healthy victim for a while before it does harm."""
     is_late = is_recent(facts, created_at(obj)) if obj["kind"].endswith("Job") else was_added(facts, obj, victim)
     installed = created_at(facts.get(victim) or obj) + NEWER_SECONDS
-    ready = (
-        condition(pod, "Ready").get("lastTransitionTime") for pod in facts.snapshot.pods_of(victim) if is_ready(pod)
-    )
-    return is_late and created_at(obj) > min([installed, *map(parse_time, filter(None, ready))])
+    return is_late and created_at(obj) > min([installed, *facts.ready_times(victim)])
 
 
 def is_exposed(facts: Facts, ingress: Json) -> bool:
@@ -42,7 +38,7 @@ def is_exposed(facts: Facts, ingress: Json) -> bool:
     hosts = [host.lstrip("*") for host in hosts_of(ingress) if host]
     is_asked = any(not s.about or any(host in s.subject for host in hosts) for s in facts.symptoms)
     is_named = any(CONTROLLER.search(ref.name) or "haproxy" in ref.name for ref in facts.scope)
-    return is_asked or is_named or any(is_gateway(facts.snapshot, each) for each in facts.workloads)
+    return is_asked or is_named or any(is_gateway(facts.snapshot, each) for each in facts.workloads.values())
 
 
 def is_on_failing_path(facts: Facts, workload: Ref) -> bool:
@@ -50,6 +46,10 @@ def is_on_failing_path(facts: Facts, workload: Ref) -> bool:
     if facts.is_failing(workload) or any(map(facts.is_subject, facts.graph.users(workload))):
         return workload in facts.scope
     return workload in facts.silent_scope or _lies_beyond_the_trail(facts, workload)
+
+
+def on_failing_path(facts: Facts) -> dict[Ref, Json]:
+    return {ref: workload for ref, workload in facts.workloads.items() if is_on_failing_path(facts, ref)}
 
 
 def _lies_beyond_the_trail(facts: Facts, workload: Ref) -> bool:

@@ -17,7 +17,7 @@ from stratus.agents.diagnosis.evidence.stores import is_queue, servers_of, state
 from stratus.agents.diagnosis.evidence.telemetry import Strain, Trace
 from stratus.tools.graph import Call
 from stratus.tools.graph.scalers import autoscaler_of, sole_scaler
-from stratus.tools.kube.objects import Json, Ref, condition, created_at, name_of, parse_time
+from stratus.tools.kube.objects import Json, Ref, created_at, name_of, turned_at
 from stratus.tools.kube.workloads import desired_replicas, is_ready, is_workload, rolled_out
 from stratus.tools.kube.workloads.generic import STAND_IN
 from stratus.tools.telemetry.known_errors import KnownError, known_error, system_of
@@ -94,8 +94,12 @@ class Facts:
         found = self.snapshot.find(ref) or self.custom.get(ref)
         return None if found and STAND_IN in found else found
 
+    def objects(self, refs: Iterable[Ref], *kinds: str) -> list[Json]:
+        """Those that exist, and are of these kinds or any."""
+        return [obj for ref in refs if (not kinds or ref.kind in kinds) and (obj := self.get(ref))]
+
     def in_scope(self, *kinds: str) -> list[Json]:
-        return [obj for ref in sorted(self.scope) if ref.kind in kinds and (obj := self.get(ref))]
+        return self.objects(sorted(self.scope), *kinds)
 
     def copies(self, ref: Ref) -> list[Copy]:
         """Newest first."""
@@ -111,8 +115,8 @@ class Facts:
 
     def failures(self, *kinds: Kind) -> Iterator[tuple[Json, Ref, PodFailure]]:
         """The workloads whose pods fail in one of these ways, or in any."""
-        for workload in self.workloads:
-            if (failure := self.pod_failures.get(ref := Ref.of(workload))) and (not kinds or failure.kind in kinds):
+        for ref, workload in self.workloads.items():
+            if (failure := self.pod_failures.get(ref)) and (not kinds or failure.kind in kinds):
                 yield workload, ref, failure
 
     def signs(self, ref: Ref) -> set[str]:
@@ -123,21 +127,21 @@ class Facts:
         return found | {self.pod_failures[ref].kind} if ref in self.pod_failures else found
 
     def backends_of(self, service: Ref) -> list[Json]:
-        return list(filter(None, map(self.get, self.graph.uses(service))))
+        return self.objects(self.graph.uses(service))
 
     def fed_by(self, worker: Json) -> list[Ref]:
         """The workloads in scope that may need its work: it calls them, or they share a store or claim with it."""
         called, left = servers_of(self.snapshot, self.graph, worker), state_of(self.snapshot, self.graph, worker)
         return [
-            Ref.of(each)
-            for each in self.workloads
+            ref
+            for ref, each in self.workloads.items()
             if each is not worker
-            if called.keys() & self.graph.users(Ref.of(each)) or left.keys() & state_of(self.snapshot, self.graph, each)
+            if called.keys() & self.graph.users(ref) or left.keys() & state_of(self.snapshot, self.graph, each)
         ]
 
-    def queues_of(self, workload: Json) -> list[Ref]:
+    def queues_of(self, workload: Ref) -> list[Ref]:
         """Those that it may work off, if nothing calls it."""
-        stores = {} if self.graph.users(Ref.of(workload)) else state_of(self.snapshot, self.graph, workload)
+        stores = {} if self.graph.users(workload) else state_of(self.snapshot, self.graph, self.workloads[workload])
         return [store for store, system in stores.items() if is_queue(system)]
 
     def autoscaler_of(self, workload: Ref) -> Json | None:
@@ -164,6 +168,10 @@ class Facts:
             return False
         return observed.error.last > created_at(service) + NEGATIVE_CACHE_SECONDS
 
+    def ready_times(self, workload: Ref) -> list[float]:
+        """When each of its ready pods became so."""
+        return [at for pod in self.snapshot.pods_of(workload) if is_ready(pod) and (at := turned_at(pod, "Ready"))]
+
     def errors_of(self, workload: Ref) -> list[ObservedError]:
         return self._from.get(workload, [])
 
@@ -174,6 +182,9 @@ class Facts:
     def errors_around(self, workload: Ref) -> list[ObservedError]:
         """Its own, and those about it."""
         return [*self.errors_of(workload), *self.errors_about(workload)]
+
+    def said_around(self, workload: Ref) -> str:
+        return " ".join(each.error.line for each in self.errors_around(workload))
 
     def errors_of_callers(self, ref: Ref) -> list[ObservedError]:
         """Of those that call a Service or workload, whatever the errors are about."""
@@ -235,9 +246,13 @@ class Facts:
         return self._calls.get(service, [])
 
     @cached_property
-    def workloads(self) -> list[Json]:
+    def workloads(self) -> dict[Ref, Json]:
         """Those in scope."""
-        return [obj for ref in sorted(self.scope) if is_workload(ref) and (obj := self.get(ref))]
+        return {ref: obj for ref in sorted(self.scope) if is_workload(ref) and (obj := self.get(ref))}
+
+    @cached_property
+    def all_known_errors(self) -> list[tuple[ObservedError, KnownError]]:
+        return [each for ref in self.workloads for each in self.known_errors(ref)]
 
     @cached_property
     def has_trail(self) -> bool:
@@ -265,7 +280,7 @@ class Facts:
         seen = [*self.symptoms, *(symptom for reading in self.evidence.readings for symptom in reading.symptoms)]
         unhealthy = {ref for s in seen if s.oracle == "health" and not s.pending for ref in s.about}
         starting = {ref for s in seen if s.oracle == "health" and s.pending for ref in s.about} - unhealthy
-        return pod_failures(self.snapshot, self.workloads, unhealthy, starting)
+        return pod_failures(self.snapshot, self.workloads.values(), unhealthy, starting)
 
     @cached_property
     def onset(self) -> float:
@@ -308,10 +323,8 @@ class Facts:
         """Whether it is of a call that found nobody there, and the callee's pods have all become ready since."""
         backends = self.graph.uses(observed.service) if observed.service and observed.error.kind == "refused" else ()
         pods = [pod for backend in backends for pod in self.snapshot.pods_of(backend)]
-        times = [condition(pod, "Ready").get("lastTransitionTime") if is_ready(pod) else None for pod in pods]
-        return bool(times) and all(
-            at and observed.error.last < parse_time(at) + ENDPOINT_LAG < self.now - 2 for at in times
-        )
+        times = [is_ready(pod) and turned_at(pod, "Ready") for pod in pods]
+        return bool(times) and all(at and observed.error.last < at + ENDPOINT_LAG < self.now - 2 for at in times)
 
     def _mentioned(self, workload: Ref, error: LogError) -> dict[Ref, int | None]:
         """For an error with no address: the known callees that it names, or else the possible ones."""

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from stratus.oracles.health.evictions import evictions
 from stratus.oracles.health.pods import lacks_memory, startup_allowance
-from stratus.tools.kube.objects import Json, Ref, condition, created_at, name_of, parse_time
+from stratus.tools.kube.objects import Json, Ref, condition, created_at, name_of, parse_time, turned_at
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import container_statuses, desired_replicas, is_live, is_ready
 
@@ -90,8 +90,8 @@ def is_backing_off(pod: Json) -> bool:
 
 def was_ready(pod: Json) -> bool:
     """A pod that never was has been unready since its start."""
-    since, started = condition(pod, "Ready").get("lastTransitionTime"), pod.get("status", {}).get("startTime")
-    return is_ready(pod) or bool(since and started and parse_time(since) - parse_time(started) > 2)
+    since, started = turned_at(pod, "Ready"), pod.get("status", {}).get("startTime")
+    return is_ready(pod) or bool(since and started and since - parse_time(started) > 2)
 
 
 def started_at(pod: Json, status: Json) -> float:

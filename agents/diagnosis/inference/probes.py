@@ -29,7 +29,7 @@ def misdirected(subject: Subject) -> Iterator[Guess]:
     container = subject.container
     declared = [port for port in container.get("ports") or [] if port.get("protocol", "TCP") == "TCP"]
     if not declared and len(pod_spec(subject.workload)["containers"]) == 1:  # then its Services know
-        services = filter(None, map(subject.facts.get, subject.facts.graph.users(subject.ref)))
+        services = subject.facts.objects(subject.facts.graph.users(subject.ref))
         declared = [
             {"containerPort": n} for s in services for p in ports_of(s) if (n := target_port(p, subject.workload))
         ]
@@ -92,7 +92,7 @@ def toolless(subject: Subject) -> Iterator[Guess]:
 def _was_never_served(subject: Subject, probe: str) -> bool:
     """If anything has changed, that is the likelier reason for a 404."""
     facts = subject.facts
-    configs = filter(None, (facts.get(ref) for ref in facts.graph.uses(subject.ref) if ref.kind == "ConfigMap"))
+    configs = facts.objects(facts.graph.uses(subject.ref), "ConfigMap")
     has_changed = facts.updates(subject.workload) or any(was_edited(facts, config) for config in configs)
     return not has_changed and bool(re.search(rf"(?i){probe.removesuffix('Probe')} probe .*code: 404", subject.said))
 

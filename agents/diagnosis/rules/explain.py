@@ -10,7 +10,7 @@ from stratus.agents.diagnosis.finding import Finding
 from stratus.agents.diagnosis.inference.subject import POD
 from stratus.agents.diagnosis.remedies import plans
 from stratus.tools.fields import diff, lookup
-from stratus.tools.kube.objects import Json, Ref, condition, created_at, is_terminating, name_of, parse_time
+from stratus.tools.kube.objects import Ref, condition, created_at, is_terminating, name_of, parse_time
 from stratus.tools.kube.workloads import config_keys, config_uses, pod_spec
 from stratus.tools.telemetry.known_errors import Meaning
 
@@ -39,8 +39,8 @@ def known_errors(facts: Facts) -> Iterator[Finding]:
     One finding for each culprit and meaning, as told by the client nearest the symptom.
     """
     told: set[tuple[Ref, Meaning]] = set()
-    for workload in sorted(facts.workloads, key=lambda each: facts.scope[Ref.of(each)]):
-        for observed, error in facts.known_errors(client := Ref.of(workload)):
+    for client in sorted(facts.workloads, key=facts.scope.__getitem__):
+        for observed, error in facts.known_errors(client):
             server = facts.server_in(observed, error)
             culprit, advice, line = server or client, error.next_step, observed.error.line
             if (culprit, error.meaning) in told:
@@ -48,7 +48,7 @@ def known_errors(facts: Facts) -> Iterator[Finding]:
             told.add((culprit, error.meaning))
             if server and not error.is_local:
                 advice = f"On {server} in the namespace {server.namespace}: {advice}"
-            if error.meaning == "credentials" and (source := _credentials_of(facts, workload, server)):
+            if error.meaning == "credentials" and (source := _credentials_of(facts, client, server)):
                 culprit = source[0]
                 advice = f"Check the key {source[1]} of {culprit}, and restart {client} if you change it. {advice}"
             other = "its client" if server == client and not error.is_local else client
@@ -91,7 +91,7 @@ def released_volumes(facts: Facts) -> Iterator[Finding]:
 
 def held_pods(facts: Facts) -> Iterator[Finding]:
     """`held-pod`: a finalizer keeps a deleted pod, and so its StatefulSet from making a new one. It only advises."""
-    for ref in (ref for ref in map(Ref.of, facts.workloads) if ref.kind == "StatefulSet" and facts.is_failing(ref)):
+    for ref in (ref for ref in facts.workloads if ref.kind == "StatefulSet" and facts.is_failing(ref)):
         for pod in filter(is_terminating, facts.snapshot.pods_of(ref)):
             is_overdue = parse_time(pod["metadata"]["deletionTimestamp"]) < facts.now
             if is_overdue and (finalizers := ", ".join(pod["metadata"].get("finalizers") or ())):
@@ -111,7 +111,7 @@ def unexplained(facts: Facts, found: Sequence[Finding]) -> list[Finding]:
     blamed = {each.culprit for each in found if not each.is_stopgap}
     explained = {ref for each in found if not each.remedies for ref in (each.culprit, *facts.path(each.subject))}
     findings = []
-    for ref in map(Ref.of, facts.workloads):
+    for ref in facts.workloads:
         about = facts.errors_about(ref)
         if not facts.errors_around(ref) or facts.failing_callees(ref) or ref in explained:
             continue
@@ -126,11 +126,11 @@ def unexplained(facts: Facts, found: Sequence[Finding]) -> list[Finding]:
     return findings
 
 
-def _credentials_of(facts: Facts, workload: Json, server: Ref | None) -> tuple[Ref, str] | None:
+def _credentials_of(facts: Facts, client: Ref, server: Ref | None) -> tuple[Ref, str] | None:
     """The key of a Secret that it most likely sends to this server."""
     keys = [
         (facts.snapshot.ref("Secret", use.name), key)
-        for use in config_uses(workload)
+        for use in config_uses(facts.workloads[client])
         if use.kind == "Secret"
         for key in ([use.key] if use.key else sorted(config_keys(facts.snapshot.get("Secret", use.name) or {})))
         if _CREDENTIAL.search(key)

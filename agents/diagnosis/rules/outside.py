@@ -30,8 +30,7 @@ _TELEMETRY = re.compile(r"(?i)otel|otlp|telemetry|export|jaeger|zipkin|statsd|se
 def dns(facts: Facts) -> Iterator[Finding]:
     """`shared-dns`: the cluster's DNS fails. The cause is `external`, so no deploy is reverted."""
     victims, policies = [], facts.snapshot.all("NetworkPolicy")
-    for workload in facts.workloads:
-        ref = Ref.of(workload)
+    for ref, workload in facts.workloads.items():
         count = sum(each.error.count for each in facts.errors_of(ref) if facts.is_unresolved(each))
         if count and uses_cluster_dns(workload) and not refusing(policies, "Egress", workload, None, DNS_PORT):
             is_persistent = ref in facts.pod_failures or count >= PERSISTENT
@@ -106,9 +105,8 @@ def dependencies(facts: Facts) -> Iterator[Finding]:
     """`outside-dependency`: a server outside the namespace fails. The cause is `external`."""
     callers: dict[str, set[Ref]] = defaultdict(set)
     policies = facts.snapshot.all("NetworkPolicy")
-    down = {host for workload in facts.workloads for host in _down_hosts(facts, workload)}
-    for workload in facts.workloads:
-        ref = Ref.of(workload)
+    down = {host for workload in facts.workloads.values() for host in _down_hosts(facts, workload)}
+    for ref, workload in facts.workloads.items():
         felt = facts.errors_about(ref) or any(map(facts.is_subject, (ref, *facts.graph.users(ref))))
         felt = felt or _fails_alone(facts, ref)
         inside = any(callee.kind != "Service" for callee in facts.failing_callees(ref))
@@ -144,7 +142,7 @@ def _has_changed(facts: Facts, workload: Json, *aspects: str) -> bool:
 
 def _may_stall(facts: Facts, workload: Ref) -> set[Ref]:
     """The workload, what it calls, and the config that has changed under any of them."""
-    below = filter(None, map(facts.get, facts.graph.dependencies(workload)))
+    below = facts.objects(facts.graph.dependencies(workload))
     serving = ("Service", *WORKLOAD_KINDS)
     return {workload, *(Ref.of(obj) for obj in below if obj["kind"] in serving or was_edited(facts, obj))}
 

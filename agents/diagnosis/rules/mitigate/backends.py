@@ -28,8 +28,8 @@ def outliers(facts: Facts) -> Iterator[Finding]:
     taken out stays until you delete it.
     """
     services, ill, well = Services(facts.snapshot, facts.graph), list[Json](), list[Json]()
-    fronts = {user for workload in facts.workloads for user in facts.graph.users(Ref.of(workload))}
-    for service in filter(None, map(facts.get, sorted(ref for ref in fronts if ref.kind == "Service"))):
+    fronts = {user for ref in facts.workloads for user in facts.graph.users(ref)}
+    for service in facts.objects(sorted(fronts), "Service"):
         pods = [pod for pod in services.pods(service) if is_ready(pod) or _has_dropped_out(facts, pod)]
         signs = {name_of(pod): _sign(facts, service, pod, [p for p in pods if p is not pod]) for pod in pods}
         good = [pod for pod in pods if is_ready(pod) and not signs[name_of(pod)] and _failures(facts, pod) < TELLING]
@@ -53,7 +53,7 @@ def idle(facts: Facts) -> Iterator[Finding]:
     """
     for service in facts.in_scope("Service"):
         ref, selector, is_edited = Ref.of(service), service["spec"].get("selector") or {}, was_edited(facts, service)
-        serving = list(filter(None, map(facts.get, sorted(facts.graph.backends.selected(service)))))
+        serving = facts.objects(sorted(facts.graph.backends.selected(service)))
         if len(selector) < 2 or len(serving) != 1 or not facts.is_failing(ref) or holds_data(serving[0]):
             continue
         for other in (each for each in facts.sound_workloads if _is_copy(each, serving[0])):
@@ -154,7 +154,7 @@ def _are_alike(facts: Facts, owner: Ref, bad: list[Json], good: list[Json]) -> b
     """Whether they have one revision and one configuration. If not, the difference is the suspect."""
     siblings = [pod for pod in good if all(controller_of(pod) == controller_of(each) for each in bad)]
     starts = [started_at(pod, status) for pod in (*bad, *siblings) for status in container_statuses(pod)]
-    configs = filter(None, (facts.get(ref) for ref in facts.graph.uses(owner) if ref.kind in ("ConfigMap", "Secret")))
+    configs = facts.objects(facts.graph.uses(owner), "ConfigMap", "Secret")
     edits = [written_at(config) for config in configs if was_edited(facts, config)]
     return bool(siblings) and not any(min(starts) < at <= max(starts) for at in edits)
 

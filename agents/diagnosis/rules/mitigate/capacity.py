@@ -28,9 +28,9 @@ def overloaded(facts: Facts) -> Iterator[Finding]:
     """`overload`: requests time out under load, or an autoscaler is at its maximum or has no metrics. The plan gives
     two, then four times the replicas, through the autoscaler if there is one.
     """
-    signs = {Ref.of(each): sign for each in facts.workloads if (sign := load_on(facts, each))}
+    signs = {ref: sign for ref in facts.workloads if (sign := load_on(facts, ref))}
     for ref, sign in signs.items():
-        workload, scaler = facts.get(ref) or {}, facts.autoscaler_of(ref) or {}
+        workload, scaler = facts.workloads[ref], facts.autoscaler_of(ref) or {}
         is_single = lookup(workload, ("spec", "strategy", "type")) == "Recreate"  # two of it may not run at once
         if is_single or not adapter_of(ref).is_scalable or holds_data(workload) or facts.sole_scaler(ref):
             continue
@@ -68,9 +68,8 @@ def _targets(scaler: Json) -> list[tuple[str, Json]]:
     return [(each["name"], each["target"]) for each in resources if _SHARE in each["target"]]
 
 
-def load_on(facts: Facts, workload: Json) -> str:
+def load_on(facts: Facts, ref: Ref) -> str:
     """What shows that it is overloaded, if anything."""
-    ref = Ref.of(workload)
     failure, pods = facts.pod_failures.get(ref), list(filter(is_live, facts.snapshot.pods_of(ref)))
     known = {error.meaning for _, error in facts.known_errors(ref)}
     if not pods or (failure and failure.kind not in ("probe", "stuck")) or known - {"overload", "exhausted"}:
@@ -86,7 +85,7 @@ def load_on(facts: Facts, workload: Json) -> str:
     waits = any(each.error.kind == "timeout" and each.error.addresses for each in facts.errors_of(ref))
     is_late = any(pod in pods for pod, _ in probe_timeouts(facts.snapshot))
     is_logging = any(log.traffic.lines for pod in pods for log in facts.logs_of(pod))  # a silent worker may be stuck
-    if facts.has_timeouts and is_logging and not facts.errors_of(ref) and facts.queues_of(workload):
+    if facts.has_timeouts and is_logging and not facts.errors_of(ref) and facts.queues_of(ref):
         return "Requests time out, and it works off a queue that they use."
     if waits or not (is_late or (facts.has_timeouts and facts.is_slow(ref))):
         return ""

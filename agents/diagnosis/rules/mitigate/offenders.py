@@ -34,10 +34,10 @@ def competing(facts: Facts) -> Iterator[Finding]:
     """`noisy-neighbour`: a new workload uses the same server as a failing one, or a new Job calls an overloaded one.
     It is scaled to 0 or suspended. For a Job with no retries, the advice has the command.
     """
-    victims = [each for each in facts.workloads if facts.is_failing(Ref.of(each))]
+    victims = list(filter(facts.is_failing, facts.workloads))
     for suspect in facts.snapshot.all(*WORKLOAD_KINDS, "Job", "CronJob"):
         if _is_background(facts, suspect) and Ref.of(suspect) not in facts.pod_failures:
-            older = [each for each in victims if is_new(facts, suspect, Ref.of(each))]
+            older = [each for each in victims if is_new(facts, suspect, each)]
             found = [finding for victim in older if (finding := _competing(facts, suspect, victim))]
             yield from sorted(found, key=lambda finding: -finding.fit)[:1]
 
@@ -86,7 +86,7 @@ def with_writer_stopped(facts: Facts, finding: Finding) -> Finding:
     """Where a workload here wrote the fault, it may write it again. Then the repair has to stop it too."""
     culprit = facts.get(finding.culprit)
     named = facts.snapshot.workloads_named(last_write(culprit).get("manager", "")) if culprit else []
-    writer = next(filter(None, map(facts.get, named)), None)
+    writer = next(iter(facts.objects(named)), None)
     if not (writer and finding.remedies and writer is not culprit and _can_stop(facts, writer)):
         return finding
     ref, (first, *rest) = Ref.of(writer), finding.remedies
@@ -94,16 +94,16 @@ def with_writer_stopped(facts: Facts, finding: Finding) -> Finding:
     return replace(finding, remedies=[first, plans.then(plans.stopping(ref), first), *rest], advice=advice)
 
 
-def _competing(facts: Facts, suspect: Json, victim: Json) -> Finding | None:
-    ref, hurt, used = Ref.of(suspect), Ref.of(victim), servers_of(facts.snapshot, facts.graph, suspect)
-    shared = sorted(used.keys() & servers_of(facts.snapshot, facts.graph, victim).keys())
+def _competing(facts: Facts, suspect: Json, hurt: Ref) -> Finding | None:
+    ref, used = Ref.of(suspect), servers_of(facts.snapshot, facts.graph, suspect)
+    shared = sorted(used.keys() & servers_of(facts.snapshot, facts.graph, facts.workloads[hurt]).keys())
     known = facts.known_errors(hurt)
     waits = [(each, facts.server_in(each, error)) for each, error in known if error.meaning in _CONTENDED]
     waits += [(e, e.service) for e in facts.errors_of(hurt) if e.error.kind == "timeout" or _BUSY.search(e.error.line)]
     named = {server for _, server in waits}
     contended = [server for server in shared if not named.isdisjoint({server, *facts.graph.uses(server)})]
     is_routine = bool(controller_of(suspect))  # as a CronJob's runs are
-    if ref.kind == "Job" and not is_routine and load_on(facts, victim):  # any other caller may be a user's
+    if ref.kind == "Job" and not is_routine and load_on(facts, hurt):  # any other caller may be a user's
         contended += [service for service in used if hurt in facts.graph.dependencies(service)]
     if not (contended or (not (known or is_routine) and any(used[server] for server in shared))):
         return None

@@ -16,7 +16,7 @@ from stratus.agents.diagnosis.remedies import plans
 from stratus.agents.diagnosis.rules.mitigate.capacity import load_on
 from stratus.oracles.reading import Symptom
 from stratus.tools.actions import Plan, RunRunbook
-from stratus.tools.kube.objects import Json, Ref, condition, created_at, parse_time
+from stratus.tools.kube.objects import Json, Ref, created_at
 from stratus.tools.kube.workloads import container_statuses, is_live, is_ready, pod_spec
 
 MAX_RESTARTS = 3
@@ -35,7 +35,7 @@ def stale_clients(facts: Facts) -> Iterator[Finding]:
         started = min(started_at(pod, each) for pod in facts.snapshot.pods_of(ref) for each in container_statuses(pod))
         dialled = [at for each in facts.errors_of(ref) if each.error.kind in _UNANSWERED for at in each.error.addresses]
         gone = {port: host for host, port in dialled if host not in present and _is_in_a_cluster(host)}
-        for service in filter(None, (facts.get(each) for each in facts.graph.uses(ref) if each.kind == "Service")):
+        for service in facts.objects(facts.graph.uses(ref), "Service"):
             to = Ref.of(service)
             ports = [*(p["port"] for p in ports_of(service)), *(p["containerPort"] for p in ports_behind(facts, to))]
             pods = [pod for backend in facts.graph.uses(to) for pod in facts.snapshot.pods_of(backend)]
@@ -52,7 +52,7 @@ def stuck(facts: Facts) -> Iterator[Finding]:
     """
     signs = [(ref, *sign) for ref in _restartable(facts) if (sign := _sign(facts, ref))]
     for ref, fit, why in sorted(signs, key=lambda each: -each[1])[:MAX_RESTARTS]:
-        is_busy = fit < NAMED and load_on(facts, facts.get(ref) or {})  # a restart would take capacity away
+        is_busy = fit < NAMED and load_on(facts, ref)  # a restart would take capacity away
         yield _restart(ref, f"{ref} may be stuck: {why}", UNLIKELY if is_busy else fit)
 
 
@@ -60,13 +60,13 @@ def last_resorts(facts: Facts) -> Iterator[Finding]:
     """For when there is no other lead: whatever fails, or lies behind a failure that nothing logs."""
     if any(symptom.pending and symptom.size == 1 for symptom in _of_health(facts)):
         return  # what has no pod ready yet is a lead
-    is_heard = any(facts.errors_of(Ref.of(each)) for each in facts.workloads)  # then a silent one keeps its files
+    is_heard = any(map(facts.errors_of, facts.workloads))  # then a silent one keeps its files
     failing = [
         ref
         for ref in _restartable(facts)
         if facts.is_failing(ref)
         or any(map(facts.is_subject, facts.graph.users(ref)))
-        or (ref in facts.silent_scope and not (is_heard and _has_files(facts.get(ref) or {})))
+        or (ref in facts.silent_scope and not (is_heard and _has_files(facts.workloads[ref])))
     ]
     # A worker fails unseen, and no request is lost while it restarts.
     failing.sort(key=lambda ref: (bool(facts.graph.users(ref)), not facts.is_failing(ref), -facts.scope[ref]))
@@ -142,8 +142,7 @@ def _sign(facts: Facts, ref: Ref) -> tuple[int, str] | None:
     if any(each.error.kind in _UNANSWERED for each in facts.errors_of(ref)):
         return UNLIKELY, "its calls go unanswered, and it may hold dead connections"
     is_quiet = not any(log.traffic.lines for pod in facts.snapshot.pods_of(ref) for log in facts.logs_of(pod))
-    is_explained = any(facts.known_errors(Ref.of(each)) for each in facts.workloads)
-    if is_quiet and not is_explained and ref in facts.silent_scope and not facts.graph.users(ref):
+    if is_quiet and not facts.all_known_errors and ref in facts.silent_scope and not facts.graph.users(ref):
         return POSSIBLE, "it works off a queue on the failing path, and has stopped logging"
     return None
 
@@ -151,8 +150,7 @@ def _sign(facts: Facts, ref: Ref) -> tuple[int, str] | None:
 def _restartable(facts: Facts) -> Iterator[Ref]:
     """Those with pods that have served and still run. The kubelet restarts whatever exits."""
     is_felt = any(symptom.oracle == "requests" for symptom in facts.symptoms)
-    for workload in facts.workloads:
-        ref = Ref.of(workload)
+    for ref, workload in facts.workloads.items():
         pods, failure = list(filter(is_live, facts.snapshot.pods_of(ref))), facts.pod_failures.get(ref)
         runs = all("running" in s.get("state", {}) for pod in pods for s in pod["status"].get("containerStatuses", []))
         if not (pods and runs and all(map(was_ready, pods))) or holds_data(workload) or _is_refused(facts, workload):
@@ -184,5 +182,4 @@ def _is_in_a_cluster(host: str) -> bool:
 def _well_since(facts: Facts, ref: Ref) -> float:
     if ref.kind == "Service":
         return written_at(service) if (service := facts.get(ref)) else 0
-    times = [condition(pod, "Ready").get("lastTransitionTime") for pod in facts.snapshot.pods_of(ref) if is_ready(pod)]
-    return min(map(parse_time, filter(None, times)), default=0)
+    return min(facts.ready_times(ref), default=0)

@@ -41,8 +41,8 @@ def refused(facts: Facts) -> Iterator[Finding]:
     """`api-access`: a log shows an RBAC refusal. The plan restores or binds what somebody once wrote. No rule is
     written from a log.
     """
-    for workload in facts.workloads:
-        ref, account = Ref.of(workload), account_of(workload)
+    for ref, workload in facts.workloads.items():
+        account = account_of(workload)
         if found := next(filter(None, (_REFUSAL.search(each.error.line) for each in facts.errors_of(ref))), None):
             named = _NAMED.search(found.string)
             need = _Need(account, found[1], found[2], found[3], bool(found[4]), named[1] if named else "")

@@ -144,8 +144,8 @@ def _failing_calls(facts: Facts) -> Iterator[tuple[Json | None, Json | None, int
             for caller, dialled in calls:
                 if port := ports.get(dialled, next(iter(ports.values()), None)):
                     yield caller, callee, port
-    for caller in facts.workloads:
-        for each in facts.errors_of(Ref.of(caller)):
+    for ref, caller in facts.workloads.items():
+        for each in facts.errors_of(ref):
             if each.error.kind == "dns" and (facts.is_unresolved(each) or not each.service):
                 yield caller, None, DNS_PORT
             elif each.error.kind in ("timeout", "refused") and not each.service:

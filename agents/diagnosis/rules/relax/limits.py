@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from stratus.agents.diagnosis.analysis.correlation import is_on_failing_path
+from stratus.agents.diagnosis.analysis.correlation import on_failing_path
 from stratus.agents.diagnosis.analysis.facts import PERSISTENT, Facts
 from stratus.agents.diagnosis.analysis.relevance import POSSIBLE
 from stratus.agents.diagnosis.evidence import history, options
@@ -31,11 +31,10 @@ def named(facts: Facts) -> Iterator[Finding]:
     """`named-limit`: an error names a program's own limit, such as `client_max_body_size`. It is raised in up to three
     steps, unless Stratus has raised it before or it belongs to a store with no PersistentVolumeClaim.
     """
-    known = [(o, facts.server_in(o, k)) for each in facts.workloads for o, k in facts.known_errors(Ref.of(each))]
-    for workload in facts.workloads:
-        ref = Ref.of(workload)
+    known = [(o, facts.server_in(o, k)) for o, k in facts.all_known_errors]
+    for ref, workload in on_failing_path(facts).items():
         # A store with no disk would lose its data to the restart.
-        if not is_on_failing_path(facts, ref) or (holds_data(workload) and not has_claim(workload)):
+        if holds_data(workload) and not has_claim(workload):
             continue
         errors = [each.error for each in (*facts.errors_of(ref), *(o for o, server in known if server == ref))]
         lines = [error.line for error in errors if error.count >= PERSISTENT or ref in facts.pod_failures]

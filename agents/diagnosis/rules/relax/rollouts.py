@@ -23,8 +23,7 @@ def held(facts: Facts) -> Iterator[Finding]:
 
     The template has moved on, but the broken pods of an earlier one stay.
     """
-    for workload in facts.workloads:
-        ref = Ref.of(workload)
+    for ref, workload in facts.workloads.items():
         failure = facts.pod_failures.get(ref)
         erring = facts.snapshot.pods_of(ref) if facts.errors_of(ref) else []
         pod = failure.pod if failure else min(erring, key=created_at, default=None)

@@ -67,8 +67,7 @@ def other_namespaces(facts: Facts) -> Iterator[Finding]:
     """`wrong-address`: a name that does not resolve is that of a Service here, with another namespace or domain after
     it.
     """
-    for workload in facts.workloads:
-        ref = Ref.of(workload)
+    for ref, workload in facts.workloads.items():
         # A headless Service with no ready pod does not resolve either.
         down = {call.host for call in foreign_calls(facts.snapshot, workload) if call.service in facts.evidence.down}
         lost = [each.error for each in facts.errors_of(ref) if each.error.kind == "dns" and not each.service]
@@ -118,8 +117,8 @@ def ports(facts: Facts) -> Iterator[Finding]:
 
 def resolvers(facts: Facts) -> Iterator[Finding]:
     """`dns-policy`, `host-alias`: a pod's `dnsPolicy`, `dnsConfig` or `hostAliases` hides a Service."""
-    for workload in facts.workloads:
-        ref, spec = Ref.of(workload), pod_spec(workload)
+    for ref, workload in facts.workloads.items():
+        spec = pod_spec(workload)
         lost = [each.service for each in facts.errors_of(ref) if each.error.kind == "dns" and each.service]
         if not uses_cluster_dns(workload) and any(map(facts.get, lost)):
             wanted = "ClusterFirstWithHostNet" if spec.get("hostNetwork") else "ClusterFirst"

@@ -18,6 +18,7 @@ from stratus.tools.kube.workloads import config_keys, config_references, config_
 from stratus.tools.spelling import nearest
 
 MOST_TRIED = 2
+_QUOTES_A_NEWLINE = re.compile(r"\\n['\"]|%0A|(?i:invalid header)")
 
 
 def padded(facts: Facts) -> Iterator[Finding]:
@@ -25,14 +26,12 @@ def padded(facts: Facts) -> Iterator[Finding]:
 
     A credential that was encoded with `echo` and no `-n`, if it is new, refused or quoted in an error.
     """
-    for workload in facts.workloads:
-        ref, uses = Ref.of(workload), [use for use in config_uses(workload) if use.kind == "Secret"]
-        is_quoted = any(
-            re.search(r"\\n['\"]|%0A|(?i:invalid header)", each.error.line) for each in facts.errors_of(ref)
-        )
+    for ref, workload in facts.workloads.items():
+        uses = [use for use in config_uses(workload) if use.kind == "Secret"]
+        is_quoted = any(_QUOTES_A_NEWLINE.search(each.error.line) for each in facts.errors_of(ref))
         for name, key in facts.evidence.padded_keys if facts.errors_of(ref) else ():
             secret = facts.snapshot.ref("Secret", name)
-            is_new = any(was_edited(facts, each) for each in filter(None, [facts.get(secret)]))
+            is_new = any(was_edited(facts, each) for each in facts.objects([secret]))
             is_sent = any(use.name == name and use.key in ("", key) for use in uses)
             if is_sent and (is_quoted or is_new or _is_refused(facts, ref)):
                 trim = Plan(summary=f"{secret}: take the newline off {key}", actions=(Trim(target=secret, key=key),))
@@ -46,10 +45,10 @@ def successors(facts: Facts) -> Iterator[Finding]:
     """`other-secret`: a Secret is missing, or what it holds is refused or has expired, and a like-named one has the
     same keys. The plan uses that one, as `widen`.
     """
-    known = [each for workload in facts.workloads for each in facts.known_errors(Ref.of(workload))]
+    known = facts.all_known_errors
     ends = {end for o, e in known if e.meaning == "certificate" for end in (o.source, facts.server_in(o, e))}
-    for workload in facts.workloads if "Secret" not in facts.snapshot.forbidden else ():
-        ref, failure = Ref.of(workload), facts.pod_failures.get(Ref.of(workload))
+    for ref, workload in facts.workloads.items() if "Secret" not in facts.snapshot.forbidden else ():
+        failure = facts.pod_failures.get(ref)
         for name in (name for kind, name in config_references(workload) if kind == "Secret"):
             is_missing = bool(failure and failure.kind == "reference" and not facts.snapshot.get("Secret", name))
             is_doubted = is_missing or ref in ends or _is_refused(facts, ref)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from stratus.agents.diagnosis.analysis.correlation import is_on_failing_path, was_edited
+from stratus.agents.diagnosis.analysis.correlation import on_failing_path, was_edited
 from stratus.agents.diagnosis.analysis.facts import Facts, ObservedError
 from stratus.agents.diagnosis.analysis.relevance import NAMED, UNLIKELY
 from stratus.agents.diagnosis.evidence import options
@@ -22,8 +22,7 @@ _DECLARES = re.compile(r"(?:^|_)(?:DB|DATABASE)(?:_?NAME)?$")
 
 def databases(facts: Facts) -> Iterator[Finding]:
     """`wrong-database`: a setting names a database that does not exist."""
-    for workload in facts.workloads:
-        ref = Ref.of(workload)
+    for ref, workload in facts.workloads.items():
         for observed, said in ((each, m) for each in facts.errors_of(ref) if (m := _UNKNOWN.search(each.error.line))):
             wrong, declared = said[1] or said[2], _declared(facts, observed)
             word = re.compile(rf"(?<![\w.-]){re.escape(wrong)}(?![\w.@:-])")
@@ -43,9 +42,9 @@ def databases(facts: Facts) -> Iterator[Finding]:
 
 def repeats(facts: Facts) -> Iterator[Finding]:
     """`shadowed-variable`: an environment variable is set twice."""
-    for workload in (each for each in facts.workloads if is_on_failing_path(facts, Ref.of(each))):
+    for ref, workload in on_failing_path(facts).items():
         # A repeat that has always been there, or that the baseline saw working, may well be meant.
-        ref, edits = Ref.of(workload), [c.path for u in facts.updates(workload) if not u.has_worked for c in u.reverts]
+        edits = [c.path for u in facts.updates(workload) if not u.has_worked for c in u.reverts]
         for path, container in container_paths(workload):
             env, fit = container.get("env") or [], NAMED if (*path, "env") in edits else UNLIKELY
             for index in _repeats(env):

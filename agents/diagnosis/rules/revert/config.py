@@ -41,7 +41,7 @@ def changed(facts: Facts) -> Iterator[Finding]:
         reader = max(
             readers, key=lambda r: (r in facts.pod_failures, facts.is_failing(r), -len(facts.failing_callees(r)))
         )
-        said = " ".join(observed.error.line for observed in facts.errors_around(reader))
+        said = facts.said_around(reader)
         parts = [p for p in parts_of(facts, reader, updates) if not any(flags_in(c.before) for c in p.reverts)]
         narrow = [hunk for part in parts for hunk in _hunks(part.reverts, said)]
         remedies = [plans.edit(facts, config, reverts) for reverts in narrow[:MAX_NARROW]]
@@ -99,17 +99,15 @@ def odd_files(facts: Facts) -> Iterator[Finding]:
 
     With no history: a failing workload's file, where others with its image agree on a slightly different one.
     """
-    for workload in facts.workloads:
-        ref = Ref.of(workload)
+    for ref, workload in facts.workloads.items():
         if not (facts.is_failing(ref) and _may_hurt(facts, ref)):
             continue
         peers = [each for each in facts.sound_workloads if each is not workload and _images(each) == _images(workload)]
         theirs = [_files(facts, peer) for peer in peers]
-        said = " ".join(observed.error.line for observed in facts.errors_around(ref))
         for key, (config, text) in _files(facts, workload).items():
             usual = consensus(files[key][1] for files in theirs if key in files)
             if usual and usual != text and is_whole(redact_text(usual)) and _matcher(text, usual).ratio() >= ALIKE:
-                hunks = _hunks((plans.setting(config, ("data", key), usual),), said)
+                hunks = _hunks((plans.setting(config, ("data", key), usual),), facts.said_around(ref))
                 remedies = [plans.edit(facts, config, hunk) for hunk in hunks[:MAX_NARROW]]
                 summary = f"{ref} is on the failing path, and its {key} is unlike that of the others with its image"
                 advice = f"Compare {key} in {Ref.of(config)} with its source."

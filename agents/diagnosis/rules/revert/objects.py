@@ -4,7 +4,14 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from stratus.agents.diagnosis.analysis.correlation import is_exposed, is_new, is_on_failing_path, is_recent, was_edited
+from stratus.agents.diagnosis.analysis.correlation import (
+    is_exposed,
+    is_new,
+    is_on_failing_path,
+    is_recent,
+    on_failing_path,
+    was_edited,
+)
 from stratus.agents.diagnosis.analysis.facts import Facts
 from stratus.agents.diagnosis.analysis.relevance import FITTING, NAMED, POSSIBLE, UNLIKELY
 from stratus.agents.diagnosis.evidence.copies import nodes
@@ -36,7 +43,7 @@ def changed(facts: Facts) -> Iterator[Finding]:
     """`service-change`, `recent-change`: a Service, Ingress, NetworkPolicy, LimitRange, ServiceAccount, Role,
     RoleBinding, custom resource or namespace label changed. It goes back, and what is new is deleted.
     """
-    failing = [ref for ref in map(Ref.of, facts.workloads) if is_on_failing_path(facts, ref)]
+    failing = list(on_failing_path(facts))
     failing += [ref for ref in facts.scope if ref in facts.custom and is_on_failing_path(facts, ref)]  # it runs pods
     failing += [ref for ref in map(Ref.of, facts.in_scope("Service")) if _may_fail(facts, ref)]
     failing.sort(key=lambda ref: not facts.is_failing(ref))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stratus.agents.diagnosis.analysis.correlation import is_on_failing_path, is_recent
+from stratus.agents.diagnosis.analysis.correlation import is_on_failing_path, is_recent, on_failing_path
 from stratus.agents.diagnosis.analysis.facts import Facts
 from stratus.agents.diagnosis.analysis.relevance import FITTING, NAMED, POSSIBLE, UNLIKELY
 from stratus.agents.diagnosis.evidence.copies import Copy, is_whole
@@ -63,7 +63,7 @@ def references(facts: Facts) -> Iterator[Finding]:
 
 def optional_config(facts: Facts) -> Iterator[Finding]:
     """`deleted-object`: a failing workload runs without a ConfigMap that it names. A copy is restored."""
-    for victim in (ref for ref in map(Ref.of, facts.workloads) if is_on_failing_path(facts, ref)):
+    for victim in on_failing_path(facts):
         failure = facts.pod_failures.get(victim)
         for ref in facts.graph.uses(victim) if not failure or failure.may_be_inherited else ():
             if ref.kind == "ConfigMap" and not facts.get(ref) and (copies := facts.copies(ref)):
@@ -76,7 +76,7 @@ def replicas(facts: Facts) -> Iterator[Finding]:
     Fewer pods break no invariant, so unless there are none this is a suspect only where calls are slow, or where each
     pod has a name of its own.
     """
-    for workload in (each for each in facts.workloads if adapter_of(each).is_scalable):
+    for workload in (each for each in facts.workloads.values() if adapter_of(each).is_scalable):
         ref, now, (size, source) = Ref.of(workload), desired_replicas(workload), _former_size(facts, workload)
         plan = Plan(summary=f"Scale {ref} to {size}, {source}", actions=(Scale(target=ref, replicas=size),))
         if not now:
@@ -91,9 +91,9 @@ def added_replicas(facts: Facts) -> Iterator[Finding]:
     """`scaled-up`: a workload has just grown past its recorded size. Its server may have no connection left, or its
     pods may each hold a part of what callers expect in one place.
     """
-    errors = [each for workload in facts.workloads for each in facts.known_errors(Ref.of(workload))]
+    errors = facts.all_known_errors
     full = {facts.server_in(observed, error) for observed, error in errors if error.meaning == "connections"}
-    for workload in (each for each in facts.workloads if adapter_of(each).is_scalable):
+    for workload in (each for each in facts.workloads.values() if adapter_of(each).is_scalable):
         ref, now, former = Ref.of(workload), desired_replicas(workload), _recorded_size(facts, workload)
         born = sorted(map(created_at, facts.snapshot.pods_of(ref)))
         if not former or (size := former[0]) >= min(now, len(born)) or facts.autoscaler_of(ref):

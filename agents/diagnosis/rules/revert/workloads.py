@@ -76,7 +76,7 @@ def broken(facts: Facts) -> Iterator[Finding]:
         advice = advice.format(
             ref=ref, namespace=ref.namespace, pod=pod, container=container, image=image, detail=failure.detail
         )
-        if failure.kind == "crash" and not remedies and (queues := facts.queues_of(workload)):
+        if failure.kind == "crash" and not remedies and (queues := facts.queues_of(ref)):
             advice += f" If each run dies of the same message, take that off its queue in {plans.listed(queues)}."
         summary = f"{ref} {state}{_why(facts, ref, sure, guesses)}"
         evidence = [*plans.changelog(facts, ref, parts), *(guess.reason for guess in guesses)]
@@ -130,7 +130,7 @@ def _compared(facts: Facts, ref: Ref, part: Part) -> int:
 
 
 def _running_well(facts: Facts) -> list[tuple[Json, Ref]]:
-    return [(w, Ref.of(w)) for w in facts.workloads if Ref.of(w) not in facts.pod_failures and desired_replicas(w)]
+    return [(w, ref) for ref, w in facts.workloads.items() if ref not in facts.pod_failures and desired_replicas(w)]
 
 
 def _recent_suspects(facts: Facts, workload: Json) -> list[Part]:
