@@ -99,8 +99,9 @@ class Probation:
             result = Result(state="unconfirmed", reason="Stratus was interrupted")
         result = result.model_copy(update={"seconds": round(observer.now() - started)})
         if result.state == "relapse":
+            since_change = [observer.last.at - each.reference.at for each in commits[-1:] if each.reference]
             for key in keys:
-                observer.note_pause(key, result.seconds + settings.min_hold)
+                observer.note_pause(key, max([result.seconds + settings.min_hold, *since_change]))
         message = f"{result.state.capitalize()} after {result.seconds:.0f} s: {result.reason}."
         self._recorder.record("probation", message, *(c.transaction for c in commits[-1:]), **dict(result))
         return result

@@ -11,6 +11,7 @@ from stratus.agents.runner.attempt import Attempt
 from stratus.incidents.state import REOPENED, IncidentState
 from stratus.oracles.health.pods import time_to_crash
 from stratus.oracles.verdict.judge import listed
+from stratus.oracles.verdict.observer import FAINT
 from stratus.oracles.verdict.timing import MARGIN
 from stratus.workflow.nodes.investigation import seeing
 from stratus.workflow.round import Round
@@ -142,9 +143,12 @@ def _give_up_lapsed(incident: IncidentState, round: Round) -> IncidentState:
     now = {symptom.key: symptom for symptom in round.left.symptoms}
     for _, commit in reversed(round.repairs.cures):
         credited = [s for s in commit.verdict.better if not s.lags] if commit.verdict else []
-        if commit.verdict and not commit.verdict.severity_after and any(s.key in now for s in credited):
+        was_cure = bool(commit.verdict and not commit.verdict.severity_after)
+        if was_cure and any(s.key in now for s in credited):
             round.repairs.reproduced.discard(commit.transaction)  # it comes back without the change too
-        if credited and all(s.key in now and now[s.key].size >= NO_BETTER * s.size for s in credited):
+        # A reading may straddle the return. To give up a restart undoes nothing, so that takes less.
+        share = FAINT if was_cure and commit.only_restarts else NO_BETTER
+        if credited and all(s.key in now and now[s.key].size >= share * s.size for s in credited):
             back = tuple(now[symptom.key] for symptom in credited)
             relief = round.left.observation.at - commit.reference.at if commit.reference else 0
             for symptom in back:  # what is tried next must outlast that

@@ -214,8 +214,9 @@ def _record_plan(proposal: Proposal, round: Round) -> None:
 
 def _time_to_return(idea: Idea, revert: Attempt, incident: IncidentState, round: Round) -> float:
     """How long a guilty change could take to show itself again."""
-    was_restarted = any(tried.fault and tried.fault.rule == RESTART for tried in incident.attempts)
-    is_fresh = revert.preview.pods_replaced and not was_restarted
+    # If a restart was in vain, the fault needs no time in a new pod.
+    is_prompt = any(each.fault and each.fault.rule == RESTART and not each.was_committed for each in incident.attempts)
+    is_fresh = revert.preview.pods_replaced and not is_prompt
     onset = max(idea.attribution.onsets, default=0) if is_fresh else 0
     pause = round.agents.observer.longest_pause(incident.symptom_keys)
     lag = revert.lasted if revert.criteria.lagging else 0  # what was slow to go may be as slow to come back

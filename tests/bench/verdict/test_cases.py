@@ -24,6 +24,7 @@ def test_the_verdict_is_right(case):
         pytest.param("a flap", "1-1894", id="an outage that returns during a reading is not a small share"),
         pytest.param("a release fails 20%", "7-1250", id="two stalls do not hide the cure of a partial fault"),
         pytest.param("a release fails late", "40-91", id="the usual few errors do not date the fault's onset"),
+        pytest.param("a release fails late", "61-1557", id="a restart that wears off during a reading still dates it"),
     ],
 )
 def test_the_verdict_is_right_with_bad_luck(case, seed):
