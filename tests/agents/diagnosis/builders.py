@@ -50,6 +50,12 @@ def mounting(config: str) -> Json:
     return {"volumes": [{"name": "files", "configMap": {"name": config}}]}
 
 
+def patched(obj: Json, fields: Json) -> Json:
+    """As after `kubectl patch`, with no earlier copy."""
+    obj["metadata"]["managedFields"] = [{"manager": "kubectl-patch", "time": format_time(NOW - 60), "fieldsV1": fields}]
+    return obj
+
+
 class World:
     """`web` calls `api`, which calls `db`. Nothing calls `mailer`. Requests to `web` fail."""
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from stratus.tools.kube.objects import format_time
+from stratus.tools.actions import Delete
+from stratus.tools.kube.objects import Json, format_time
 from tests.agents.diagnosis.builders import CRASHING, NOW, OUT_OF_MEMORY, UNREADY, World, main, ref, template
 
 ALONE = "registry.example/api:3"
@@ -68,3 +69,42 @@ def test_an_argo_rollout_is_reverted_like_a_deployment(world: World) -> None:
         metadata["ownerReferences"][0] |= kind
         metadata["annotations"] = {"rollout.argoproj.io/revision": number}
     assert main(world.repaired())["image"] != main(rollout)["image"]
+
+
+@pytest.mark.parametrize(
+    ("said", "links"),
+    [
+        ("ValueError: invalid literal for int() with base 10: 'udp://10.96.0.7:7000'", [False]),
+        ('panic: strconv.Atoi: parsing "tcp://10.96.0.7:7000": invalid syntax', [False]),
+        ("FATAL cannot listen on 'tcp://0.0.0.0:7000'", []),
+    ],
+)
+def test_the_variables_that_services_add_go_if_a_program_trips_over_one(world: World, said: str, links) -> None:
+    world["Service/mailer"]["spec"]["clusterIP"] = "10.96.0.7"
+    world.fail("db", CRASHING)
+    world.log("db", said)
+    (cause,) = world.causes()
+    assert [world.after(plan)["spec"]["template"]["spec"]["enableServiceLinks"] for plan in cause.remedies] == links
+
+
+@pytest.mark.parametrize("volumes", [[], [{"name": "run", "emptyDir": {}}]])
+def test_a_crash_loop_gets_a_new_pod_only_if_files_outlive_its_restarts(world: World, volumes: list[Json]) -> None:
+    world.deploy("db", template("db", pod={"volumes": volumes}))
+    world.fail("db", CRASHING | {"restartCount": 3})
+    actions = [plan.actions for cause in world.stopgaps() for plan in cause.remedies]
+    assert actions == [(Delete(target=ref("db-pod", "Pod")),)] * len(volumes)
+
+
+def test_with_no_history_a_value_that_does_not_parse_is_made_plain_and_then_unset(world: World) -> None:
+    world.deploy("db", template("db", {"GRACE": "30s", "MODE": "a"}))
+    world.fail("db", CRASHING)
+    world.log("db", "ValueError: invalid literal for int() with base 10: '30s'")
+    values = [[each["value"] for each in main(world.after(plan))["env"]] for plan in world.causes()[0].remedies]
+    assert values == [["30", "a"], ["a"]]
+
+
+def test_with_no_history_an_unknown_option_goes(world: World) -> None:
+    world.deploy("db", template("db", args=["--turbo", "9", "--log=info"]))
+    world.fail("db", CRASHING)
+    world.log("db", "error: unrecognized arguments: --turbo 9")
+    assert main(world.repaired())["args"] == ["--log=info"]
