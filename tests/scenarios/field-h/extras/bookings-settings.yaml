@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: bookings-settings
+data:
+  db-host: washdb-staging
+  db-name: postgres

@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: laundry
+spec:
+  selector:
+    app: edge
+  ports:
+  - name: http
+    port: 80
+    targetPort: http

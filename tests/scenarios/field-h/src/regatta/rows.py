@@ -1,0 +1,2 @@
+def row(boat, points):
+    return {"boat": boat, "points": int(points)}
