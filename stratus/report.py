@@ -114,13 +114,12 @@ class Report(Model):
 
 
 def all_is_well(incident: Incident, namespace: str) -> Report:
-    """Raises `StratusError` if an oracle was lost or a rollout gets nowhere, since then nobody knows."""
+    """Raises `StratusError` if an oracle was lost or a doubt is left, since then nobody knows."""
     if lost := incident.lost:
         problem = f"The {lost.oracle} oracle cannot be read, so Stratus cannot tell whether {namespace} is well."
         raise StratusError(problem, lost.note)
-    if stalled := ", ".join(incident.stalled):
-        problem = f"The rollout of {stalled} has not advanced, so Stratus cannot tell whether {namespace} is well."
-        raise StratusError(problem, "Look at its new pods. If it is meant to be this slow, raise settle.progress_wait.")
+    if doubt := incident.doubt:
+        raise StratusError(f"{doubt.reason}, so Stratus cannot tell whether {namespace} is well.", doubt.advice)
     coverage = coverage_of(incident)
     starting, others = incident.starting, len(incident.others) - len(incident.starting)
     aside = f" Not ready yet, and not overdue: {listed(starting)}." if starting else ""

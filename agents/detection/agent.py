@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from stratus.agents.detection.incident import Focus, Incident, is_noise, is_serving, subjects, tied_to
+from stratus.agents.detection.incident import Doubt, Focus, Incident, is_noise, is_serving, subjects, tied_to
 from stratus.agents.detection.known_good import keep_baseline
 from stratus.agents.diagnosis.evidence.baseline import Baseline
 from stratus.agents.settings import AgentSettings
@@ -36,10 +36,13 @@ class Detector:
         incident = self._when_steady(thorough=False)
         if thorough:
             watched = _rollouts(incident) if self._observer.settings.progress_wait else set()
-            incident = self._after_warning_signs(self._after_progress(incident, watched))
+            incident = self._after_deaths(self._after_progress(incident, watched))
             if self._may_overlook_failures(incident):
                 incident = self._when_steady(thorough=True)
-            incident = replace(incident, stalled=tuple(sorted(name for name, _ in watched & _rollouts(incident))))
+            incident = self._after_slowness(incident)
+            if stalled := _named(watched & _rollouts(incident)):
+                advice = "Look at its new pods. If it is meant to be this slow, raise settle.progress_wait."
+                incident = replace(incident, doubt=Doubt(f"The rollout of {stalled} has not advanced", advice))
         try:
             if self._baseline:
                 keep_baseline(self._baseline, self._observer.panel.reader, incident, self._settings)
@@ -100,19 +103,34 @@ class Detector:
             return is_quiet and observer.now() < until and not stalled.isdisjoint(_rollouts(incident))
 
         if is_undecided():
-            names = ", ".join(sorted(subject for subject, _ in stalled))
+            names = _named(stalled)
             logging.getLogger(__name__).warning("Waiting for the rollout of %s to advance or become overdue.", names)
         while is_undecided():
             observer.panel.clock.sleep(QUIET_LOOKS * observer.settings.interval)
             incident = self._when_steady(thorough=False)
         return incident
 
-    def _after_warning_signs(self, incident: Incident) -> Incident:
-        """One death is no incident, and nor is a slow answer. But each may be how one begins, so watch for a while."""
+    def _after_deaths(self, incident: Incident) -> Incident:
+        """One death is no incident, but it may be how one begins."""
+        until = last_death(incident.observation.snapshot) + 2 * self._observer.settings.probation
+        return self._watched(incident, until)
+
+    def _after_slowness(self, incident: Incident) -> Incident:
+        """Slow answers may turn into failures. If they only stay slow, nothing says whether they always were."""
+        bounded = {probe.subject for probe in self._settings.probes if probe.max_latency}
+        if incident.symptoms or incident.lost or incident.slow_probes.keys() <= bounded:
+            return incident
+        later = self._watched(incident, incident.observation.at + self._observer.settings.probation)
+        if not (later.symptoms or later.lost):
+            with self._observer.panel.pace.one_at_a_time():  # the probes may only be waiting for one another
+                later = self._when_steady(thorough=False)
+        if slow := [f"{name} takes {took:.1f} s" for name, took in later.slow_probes.items() if name not in bounded]:
+            advice = "Give each such probe a max_latency in stratus.yaml. A slower answer is then an incident."
+            return replace(later, doubt=Doubt(", ".join(slow), advice))
+        return later if later.symptoms or later.lost else incident
+
+    def _watched(self, incident: Incident, until: float) -> Incident:
         observer = self._observer
-        until = last_death(incident.observation.snapshot) + 2 * observer.settings.probation
-        if incident.slow_probes:
-            until = max(until, incident.observation.at + observer.settings.probation)
         while not (incident.symptoms or incident.lost) and incident.observation.at < until:
             observer.panel.clock.sleep(QUIET_LOOKS * observer.settings.interval)
             incident = self._when_steady(thorough=False)
@@ -182,6 +200,10 @@ def _rollouts(incident: Incident) -> set[tuple[str, float]]:
     """The namespace's workloads whose pods are still starting, each with how much of it is missing."""
     starting = (s for s in incident.starting if not (s.pause or s.namespace) and any(map(runs_pods, s.about)))
     return {(symptom.subject, symptom.size) for symptom in starting}
+
+
+def _named(rollouts: set[tuple[str, float]]) -> str:
+    return ", ".join(sorted(subject for subject, _ in rollouts))
 
 
 def _is_covered(symptom: Symptom, sample: Sample) -> bool:

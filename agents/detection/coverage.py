@@ -28,9 +28,7 @@ class Coverage(Model):
             "Checked": self.checked,
             "Not checked": self.not_checked,
             "Failed, within what is tolerated": failing[:3],
-            "Slow, which only a probe's max_latency makes an incident": [
-                f"{subject} takes {seconds:.1f} s" for subject, seconds in self.slow_probes.items()
-            ],
+            "Slow": [f"{subject} takes {seconds:.1f} s" for subject, seconds in self.slow_probes.items()],
         }
         return " ".join(f"{title}: {', '.join(items)}." for title, items in parts.items() if items)
 

@@ -30,13 +30,21 @@ class Focus:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """What is no symptom, and yet keeps a namespace from being called well."""
+
+    reason: str
+    advice: str
+
+
+@dataclass(frozen=True)
 class Incident:
     observation: Observation
     symptoms: tuple[Symptom, ...] = ()  # none if all is well
     others: tuple[Symptom, ...] = ()
     scope: frozenset[Ref] = frozenset()
     lost: Reading | None = None  # an oracle that could not be read, so that nothing can be called well
-    stalled: tuple[str, ...] = ()  # workloads whose rollout neither advanced nor became overdue while it was watched
+    doubt: Doubt | None = None
     probes: tuple[Tally, ...] = ()  # all the requests that each got
 
     @property

@@ -1,6 +1,8 @@
 """How hard the probes press the app. They ease off one that they may be overloading."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from stratus.oracles.reading import Tally
@@ -42,6 +44,14 @@ class Pace:
     def keep_to(self, eased: int) -> None:
         """What was measured at one pace says nothing of a faster one."""
         self.eased = max(self.eased, eased)
+
+    @contextmanager
+    def one_at_a_time(self) -> Iterator[None]:
+        before, self.eased = self.eased, max(self.eased, 1)
+        try:
+            yield
+        finally:
+            self.eased = before if self.eased == 1 else self.eased  # a further step was the app's own need
 
     def send(self, http: Http, probe: Probe, count: int) -> list[Success | Failure]:
         sent: list[Success | Failure] = []

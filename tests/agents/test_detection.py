@@ -313,18 +313,37 @@ def test_a_broken_baseline_stops_neither_detection_nor_diagnosis(tmp_path: Path)
 
 
 class SlowScene(Scene):
+    def latency(self):
+        return 3.3
+
     def probe(self, only=None):
         home, mail = (reading := super().probe()).tallies
-        return reading.model_copy(update={"tallies": (home.model_copy(update={"latencies": (3.3,) * 5}), mail)})
+        timed = home.model_copy(update={"latencies": (self.latency(),) * 5})
+        return reading.model_copy(update={"tallies": (timed, mail)})
 
     def observe(self):
         return Observation(self.world.snapshot(age=-self.seconds), super().observe().readings)
 
 
-def test_a_healthy_report_names_a_probe_that_takes_seconds(tmp_path):
-    report = all_is_well(SlowScene(tmp_path, []).detect(), NAMESPACE)
+def test_a_probe_that_takes_seconds_is_healthy_only_within_its_own_bound(tmp_path):
+    with pytest.raises(StratusError, match=r"home takes 3\.3 s, so Stratus cannot tell"):
+        all_is_well(SlowScene(tmp_path, []).detect(), NAMESPACE)
+    bounded = [{"url": "svc://web:7000/", "name": "home", "max_latency": 4}]
+    report = all_is_well(SlowScene(tmp_path, [], probes=bounded).detect(), NAMESPACE)
     assert report.coverage.slow_probes == {"home": 3.3}
     assert "home takes 3.3 s" in report.summary
+
+
+def test_slowness_that_begins_after_the_first_look_counts_too(tmp_path):
+    scene = SlowScene(tmp_path, [])
+    scene.latency = lambda: 3.3 if scene.seconds > 1.5 else 0.1
+    assert scene.detect().doubt
+
+
+def test_probes_that_are_slow_only_when_sent_together_leave_no_doubt(tmp_path):
+    scene = SlowScene(tmp_path, [])
+    scene.latency = lambda: 0.4 if scene.pace.eased else 1.2
+    assert (all_is_well(scene.detect(), NAMESPACE).outcome, scene.pace.eased) == ("healthy", 0)
 
 
 @pytest.mark.parametrize(("scene", "found"), [(Scene, []), (SlowScene, [DB_DOWN.key])])
