@@ -63,6 +63,15 @@ class Detector:
         left = self.follow_up(incident)
         return self.follow_up(left, thorough=True) if self._may_overlook_failures(left) else left
 
+    def slowness(self, incident: Incident) -> Doubt | None:
+        """Nothing says whether a slow probe always was. But requests sent together may only wait for one another."""
+        if not self._slow(incident):
+            return None
+        with self._observer.panel.pace.one_at_a_time():
+            slow = self._slow(replace(incident, probes=tuple(self._observer.sample().probes)))
+        advice = "Give each such probe a max_latency in stratus.yaml. A slower answer is then an incident."
+        return Doubt(", ".join(slow), advice) if slow else None
+
     def widen(self, incident: Incident, graph: Graph) -> Incident:
         """Logs and traces may show calls that no object does, and so tie more symptoms to the incident."""
         scope = incident.scope | tied_to(subjects(incident.symptoms), graph)
@@ -116,18 +125,17 @@ class Detector:
         return self._watched(incident, until)
 
     def _after_slowness(self, incident: Incident) -> Incident:
-        """Slow answers may turn into failures. If they only stay slow, nothing says whether they always were."""
-        bounded = {probe.subject for probe in self._settings.probes if probe.max_latency}
-        if incident.symptoms or incident.lost or incident.slow_probes.keys() <= bounded:
+        """Slow answers may turn into failures."""
+        if not self._slow(incident):
             return incident
         later = self._watched(incident, incident.observation.at + self._observer.settings.probation)
-        if not (later.symptoms or later.lost):
-            with self._observer.panel.pace.one_at_a_time():  # the probes may only be waiting for one another
-                later = self._when_steady(thorough=False)
-        if slow := [f"{name} takes {took:.1f} s" for name, took in later.slow_probes.items() if name not in bounded]:
-            advice = "Give each such probe a max_latency in stratus.yaml. A slower answer is then an incident."
-            return replace(later, doubt=Doubt(", ".join(slow), advice))
-        return later if later.symptoms or later.lost else incident
+        return later if later.symptoms or later.lost else replace(incident, doubt=self.slowness(incident))
+
+    def _slow(self, incident: Incident) -> list[str]:
+        """Of an incident with nothing else to show, the slow probes that have no bound to be judged by."""
+        bounded = {probe.subject for probe in self._settings.probes if probe.max_latency}
+        slow = {} if incident.symptoms or incident.lost else incident.slow_probes
+        return [f"{name} takes {took:.1f} s" for name, took in slow.items() if name not in bounded]
 
     def _watched(self, incident: Incident, until: float) -> Incident:
         observer = self._observer

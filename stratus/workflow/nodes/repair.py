@@ -117,7 +117,7 @@ def _put_back(idea: Idea, revert: Attempt, incident: IncidentState, round: Round
         _record_plan(proposal, round)
         approval = _answer(proposal, round)
     if not (proposal and revert.verdict and isinstance(approval, Approval)):
-        repairs.offers[revert.transaction] = offer = _offer(revert, proposal, incident.namespace)
+        repairs.offers[revert.transaction] = offer = _offer(idea, revert, proposal, incident.namespace)
         record("skipped", f"Not put back. {offer}")
         return incident
     cured = frozenset(symptom.key for symptom in revert.verdict.better if symptom.source != "probe")
@@ -135,7 +135,7 @@ def _put_back(idea: Idea, revert: Attempt, incident: IncidentState, round: Round
         repairs.reproduced.add(revert.transaction)
         record("reproduced", "The fault came back with the change, and went with it again.", revert.transaction)
     else:
-        repairs.offers[revert.transaction] = _offer(revert, proposal, incident.namespace)
+        repairs.offers[revert.transaction] = _offer(idea, revert, proposal, incident.namespace)
     return with_probation(incident, round)
 
 
@@ -233,8 +233,8 @@ def _time_to_count(revert: Attempt) -> float:
     return min(times, default=0)
 
 
-def _offer(revert: Attempt, put_back: Proposal | None, namespace: str) -> str:
-    lead = "The reverted change may be innocent."
+def _offer(idea: Idea, revert: Attempt, put_back: Proposal | None, namespace: str) -> str:
+    lead = "The stopgap may not have been needed." if idea.cause.stopgap else "The reverted change may be innocent."
     if put_back is None or not all(write.before and write.after for write in put_back.preview.writes):
         return f"{lead} `stratus undo {revert.transaction} -n {namespace}` puts it back."
     edits = [write for write in put_back.preview.writes if write.action.verb != "restart"]
