@@ -65,10 +65,12 @@ class Detector:
 
     def slowness(self, incident: Incident) -> Doubt | None:
         """Nothing says whether a slow probe always was. But requests sent together may only wait for one another."""
-        if not self._slow(incident):
+        if not (slow := self._slow(incident)):
             return None
         with self._observer.panel.pace.one_at_a_time():
-            slow = self._slow(replace(incident, probes=tuple(self._observer.sample().probes)))
+            alone = self._observer.sample()
+        if not (alone.lost or any(map(alone.fails, alone.probes))):
+            slow = self._slow(replace(incident, probes=tuple(alone.probes)))
         advice = "Give each such probe a max_latency in stratus.yaml. A slower answer is then an incident."
         return Doubt(", ".join(slow), advice) if slow else None
 

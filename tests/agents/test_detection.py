@@ -340,6 +340,12 @@ def test_slowness_that_begins_after_the_first_look_counts_too(tmp_path):
     assert scene.detect().doubt
 
 
+def test_slow_probes_that_then_fail_alone_are_not_taken_for_quick_ones(tmp_path):
+    scene = SlowScene(tmp_path, [])
+    scene.latency, scene.failures = lambda: 0 if scene.pace.eased else 3.3, lambda _: 5 * bool(scene.pace.eased)
+    assert scene.detect().doubt
+
+
 def test_probes_that_are_slow_only_when_sent_together_leave_no_doubt(tmp_path):
     scene = SlowScene(tmp_path, [])
     scene.latency = lambda: 0.4 if scene.pace.eased else 1.2
