@@ -334,6 +334,12 @@ def test_a_probe_that_takes_seconds_is_healthy_only_within_its_own_bound(tmp_pat
     assert "home takes 3.3 s" in report.summary
 
 
+def test_what_is_in_doubt_is_not_recorded_as_good(tmp_path):
+    scene = SlowScene(tmp_path, [])
+    assert scene.detect().doubt
+    assert scene.recorded() == []
+
+
 def test_slowness_that_begins_after_the_first_look_counts_too(tmp_path):
     scene = SlowScene(tmp_path, [])
     scene.latency = lambda: 3.3 if scene.seconds > 1.5 else 0.1

@@ -64,9 +64,9 @@ def probation(incident: IncidentState, round: Round) -> tuple[Literal["diagnose"
     if result.state == "passed" and not round.left.symptoms and incident.symptom_keys - cured:
         repairs.watched.clear()  # what went only during this probation was not watched by it, and may have paused
         return "probation", incident
-    if result.state == "passed" and repairs.kind != "fix" and (doubt := detector.slowness(round.left)):
+    if result.state == "passed" and (doubt := detector.slowness(round.left)):
         round.result = Result(state="unconfirmed", reason=f"{doubt.reason}, which may be what is left of the fault")
-        return "close", incident
+        return "close", incident.but(may_recur_until=panel.now())  # so that `watch` takes it up if it returns
     if round.awaiting or round.left.lost:
         return "close", incident
     if is_undone and repairs.cures and round.left.only_lags:  # it may be the echo of what was undone
