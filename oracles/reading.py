@@ -38,6 +38,7 @@ class Symptom(Model):
     recurring: bool = False  # it has come and gone by itself before
     inhibited: bool = False  # an alert that its own monitoring tells nobody of, unless another fires too
     awaits_node: bool = False
+    rule: str = ""  # of an alert that Prometheus raised, as `Reading.watched` has it
     namespace: str = ""  # unless it is the incident's own
 
     @property
@@ -69,6 +70,8 @@ class Tally(Model):
     failure: str = ""  # the commonest
     reply: str = ""
     timeouts: int = 0
+    refused: int = 0  # of users' requests for one route, with a 4xx
+    is_stray: bool = False  # an error that has been logged too seldom to excuse more of it
     latencies: tuple[float, ...] = ()  # of those that succeeded
     fastest: float = 0  # of a probe's, with nothing taken off
     overhead: float = 0  # how long the API server took to answer for itself meanwhile, if they went through it
@@ -96,6 +99,7 @@ class Tally(Model):
                 "failure": next((tally.failure for tally in reversed(tallies) if tally.failure), ""),
                 "reply": next((tally.reply for tally in reversed(tallies) if tally.reply), ""),
                 "timeouts": sum(tally.timeouts for tally in tallies),
+                "refused": sum(tally.refused for tally in tallies),
                 "latencies": tuple(latency for tally in tallies for latency in tally.latencies),
                 "fastest": min((tally.fastest for tally in tallies if tally.fastest), default=0),
                 "overhead": statistics.median(tally.overhead for tally in tallies),
@@ -150,6 +154,8 @@ class Reading(Model):
             return True
         if self.state == "not_covered":
             return False
+        if symptom.rule:
+            return symptom.rule in self.watched
         return self.oracle != "requests" or symptom.subject in {*self.watched, *(t.subject for t in self.traffic)}
 
     def joined(self, other: "Reading", namespace: str) -> "Reading":

@@ -2,9 +2,10 @@
 
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
+from stratus.agents.detection.doubts import odd_answers, slow_answers
 from stratus.agents.detection.incident import Doubt, Focus, Incident, is_noise, is_serving, subjects, tied_to
 from stratus.agents.detection.known_good import keep_baseline
 from stratus.agents.diagnosis.evidence.baseline import Baseline
@@ -39,10 +40,11 @@ class Detector:
             incident = self._after_deaths(self._after_progress(incident, watched))
             if self._may_overlook_failures(incident):
                 incident = self._when_steady(thorough=True)
-            incident = self._after_slowness(incident)
+            incident = self._after_doubts(incident)
             if stalled := _named(watched & _rollouts(incident)):
                 advice = "Look at its new pods. If it is meant to be this slow, raise settle.progress_wait."
-                incident = replace(incident, doubt=Doubt(f"The rollout of {stalled} has not advanced", advice))
+                doubt = Doubt(f"The rollout of {stalled} has not advanced", advice, of_answers=False)
+                incident = replace(incident, doubt=incident.doubt or doubt)
         try:
             if self._baseline:
                 keep_baseline(self._baseline, self._observer.panel.reader, incident, self._settings)
@@ -63,16 +65,11 @@ class Detector:
         left = self.follow_up(incident)
         return self.follow_up(left, thorough=True) if self._may_overlook_failures(left) else left
 
-    def slowness(self, incident: Incident) -> Doubt | None:
-        """Nothing says whether a slow probe always was. But requests sent together may only wait for one another."""
-        if not (slow := self._slow(incident)):
+    def doubt(self, incident: Incident, gone: Collection[Symptom] = ()) -> Doubt | None:
+        """What is left to doubt in the probes' answers, where nothing fails. `gone` is what did."""
+        if incident.symptoms or incident.lost:
             return None
-        with self._observer.panel.pace.one_at_a_time():
-            alone = self._observer.sample()
-        if not (alone.lost or any(map(alone.fails, alone.probes))):
-            slow = self._slow(replace(incident, probes=tuple(alone.probes)))
-        advice = "Give each such probe a max_latency in stratus.yaml. A slower answer is then an incident."
-        return Doubt(", ".join(slow), advice) if slow else None
+        return odd_answers(incident, gone, self._observer.tolerated) or self._slowness(incident)
 
     def widen(self, incident: Incident, graph: Graph) -> Incident:
         """Logs and traces may show calls that no object does, and so tie more symptoms to the incident."""
@@ -126,18 +123,23 @@ class Detector:
         until = last_death(incident.observation.snapshot) + 2 * self._observer.settings.probation
         return self._watched(incident, until)
 
-    def _after_slowness(self, incident: Incident) -> Incident:
+    def _after_doubts(self, incident: Incident) -> Incident:
         """Slow answers may turn into failures."""
-        if not self._slow(incident):
-            return incident
-        later = self._watched(incident, incident.observation.at + self._observer.settings.probation)
-        return later if later.symptoms or later.lost else replace(incident, doubt=self.slowness(incident))
+        if slow_answers(incident, self._settings):
+            later = self._watched(incident, incident.observation.at + self._observer.settings.probation)
+            if later.symptoms or later.lost:
+                return later
+        return replace(incident, doubt=self.doubt(incident))
 
-    def _slow(self, incident: Incident) -> list[str]:
-        """Of an incident with nothing else to show, the slow probes that have no bound to be judged by."""
-        bounded = {probe.subject for probe in self._settings.probes if probe.max_latency}
-        slow = {} if incident.symptoms or incident.lost else incident.slow_probes
-        return [f"{name} takes {took:.1f} s" for name, took in slow.items() if name not in bounded]
+    def _slowness(self, incident: Incident) -> Doubt | None:
+        """Requests that are sent together may only wait for one another."""
+        if not (slow := slow_answers(incident, self._settings)):
+            return None
+        with self._observer.panel.pace.one_at_a_time():
+            alone = self._observer.sample()
+        if alone.lost or any(map(alone.fails, alone.probes)):
+            return slow
+        return slow_answers(replace(incident, probes=tuple(alone.probes)), self._settings)
 
     def _watched(self, incident: Incident, until: float) -> Incident:
         observer = self._observer

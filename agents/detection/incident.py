@@ -35,6 +35,7 @@ class Doubt:
 
     reason: str
     advice: str
+    of_answers: bool = True  # then it touches whatever a request reaches
 
 
 @dataclass(frozen=True)

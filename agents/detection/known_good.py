@@ -35,10 +35,11 @@ def keep_baseline(baseline: Baseline, reader: Reader, incident: Incident, settin
 
 
 def _healthy(incident: Incident, settings: AgentSettings) -> list[Ref]:
-    """None while requests fail or may be too slow, since the graph may not show all that a request reaches."""
+    """None while requests fail or are in doubt, since the graph may not show all that a request reaches."""
     observation, symptoms = incident.observation, (*incident.symptoms, *incident.others)
     lost = any(reading.state == "unknown" for reading in observation.readings)
-    if lost or (incident.doubt and incident.slow_probes) or any(symptom.oracle == "requests" for symptom in symptoms):
+    in_doubt = incident.doubt and incident.doubt.of_answers
+    if lost or in_doubt or any(symptom.oracle == "requests" for symptom in symptoms):
         return []
     live = [symptom for symptom in symptoms if symptom.pending or not is_noise(symptom, observation.at, settings)]
     if not all(symptom.about for symptom in live):

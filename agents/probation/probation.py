@@ -28,6 +28,7 @@ from stratus.tools.transaction.api import is_passing
 from stratus.tools.transaction.errors import Busy, LockLost
 
 PROGRESS = 30.0
+ALERT_LAG = 600.0  # an older symptom's alerts would have been pending before the change
 CLEARLY_WORSE = 1.25
 QUIET_PACE = 3  # intervals between readings while nothing is in doubt, to spare the API server and the app
 
@@ -241,8 +242,11 @@ def _new_alerts(observation: Observation, judge: Judge) -> list[Symptom]:
 
 
 def _is_echo(alert: Symptom, judge: Judge) -> bool:
-    """Whether its subject was failing already. It must still clear before the incident is resolved."""
-    return not subjects(s for s in judge.reference.symptoms.values() if not s.pending).isdisjoint(alert.about)
+    """Whether it may be the late news of how its subject was. It must still clear before the incident is resolved."""
+    reference, cured = judge.reference, judge.criteria.cured
+    earlier = (s for s in reference.symptoms.values() if not s.pending)
+    news = (s for s in earlier if s.key in cured or reference.at - (s.since or reference.at) < ALERT_LAG)
+    return not subjects(news).isdisjoint(alert.about)
 
 
 def _is_prompt(alert: Symptom, judge: Judge) -> bool:

@@ -60,17 +60,18 @@ class Alerts:
         broken = sorted({rule.name for rule in rules if rule.health == "err"})
         return Reading(
             oracle=self.name,
-            symptoms=self._symptoms(alerts, fading, snapshot, any(rule.name == INFO_INHIBITOR for rule in rules)),
+            symptoms=self._symptoms(alerts, fading, snapshot, rules),
             watched=frozenset(_identity(rule) for rule in rules if not self._ignored(rule.name)),
             unrelated=frozenset(_identity(r) for r in rules if self._is_unrelated(r, alerts, snapshot.namespace)),
             note=f"These rules fail to evaluate: {', '.join(broken)}." if broken else "",
         )
 
     def _symptoms(
-        self, alerts: Iterable[Alert], fading: list[Alert], snapshot: Snapshot, inhibits: bool
+        self, alerts: Iterable[Alert], fading: list[Alert], snapshot: Snapshot, rules: list[Rule]
     ) -> tuple[Symptom, ...]:
         """One for each subject: the alerts of a workload's pods are one symptom, and the oldest live one speaks."""
         symptoms: dict[str, Symptom] = {}
+        inhibits = any(rule.name == INFO_INHIBITOR for rule in rules)
         for alert in sorted(alerts, key=lambda alert: (alert in fading, alert.pending, alert.since or 0)):
             if (subject := _subject(alert, snapshot)) not in symptoms:
                 summary = redact_text(" ".join(alert.summary.split()))[:300]
@@ -85,6 +86,7 @@ class Alerts:
                     fading=alert in fading,
                     inhibited=inhibits and alert.labels.get("severity") == "info",
                     recurring=self._is_recurring(alert, subject),
+                    rule=next((_identity(r) for r in rules if r.name == alert.name and alert in r.alerts), ""),
                 )
         return tuple(symptoms[subject] for subject in sorted(symptoms))
 

@@ -132,7 +132,8 @@ def _trouble(workload: Json, snapshot: Snapshot, serving: list[Json], services: 
 
     def troubles(current: bool) -> list[Trouble]:
         found = filter(None, (judged(pod) for pod in live if is_current(pod) == current))
-        return sorted(found, key=lambda trouble: trouble.pending)
+        # The newest speaks, or a pod that has long been ill would make an outage look chronic.
+        return sorted(found, key=lambda trouble: (trouble.pending, trouble.recurring, -(trouble.since or 0)))
 
     own = troubles(current=True)
     if own and not own[0].pending:

@@ -1,27 +1,24 @@
 """Follows the workloads' logs, and counts the requests in their access logs and the errors in the rest."""
 
-import re
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
 
 from stratus.oracles.pool import in_parallel
 from stratus.oracles.reading import Symptom, Tally
+from stratus.oracles.requests.error_log import SLOT, ErrorLog, Line, Run
 from stratus.oracles.requests.traffic import WINDOW
 from stratus.oracles.services import Services
 from stratus.tools.errors import StratusError
 from stratus.tools.graph import Graph
 from stratus.tools.kube.objects import Json, Ref, created_at, is_terminating, name_of, parse_time
 from stratus.tools.kube.reader import Reader
-from stratus.tools.kube.secrets import screened_log
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import adapter_of, containers_of
-from stratus.tools.redact import redact_text, redact_unfamiliar
 from stratus.tools.telemetry import access_log
-from stratus.tools.telemetry.logs import entries, gist, is_telemetry, kind_of, shown
+from stratus.tools.telemetry.access_log import Access, Probed
+from stratus.tools.telemetry.logs import entries
 
 MAX_CONTAINERS = 40
 """Containers whose last five minutes of logs the requests oracle reads."""
@@ -29,86 +26,19 @@ LINES = 12_000  # in one look at all containers
 MOST_LINES = 2000
 READS_PER_SECOND = 8
 MAX_ROUTES = 30
-MAX_ERRORS = 20  # that are told apart; the rest are counted together
-SLOT = 2.0  # an error log has no count of requests, so it is counted in stretches of this many seconds
-STEADY_SLOTS = 5
-RELEASE_SECONDS = 86400
-
-_OF_WORK = re.compile(
-    r"(?i:\brequest|\bhandl(?:er|ing)\b|unhandled|uncaught|traceback|exception|server error|panic|\b50[0234]\b)"
-    r"|\b(?:GET|POST|PUT|PATCH|DELETE) /"
-    r"|(?i:\b(?:job|task)\b|\b(?:to|not) (?:process|consume|deliver)\b|\b(?:processing|consuming|delivering)\b)"
-)
-_OTHERS = {True: "many others, about its work", False: "many others"}
-
-
-class _Line(NamedTuple):
-    at: float
-    text: str
-    pod: Ref
-
-    def safe(self, part: str) -> str:
-        return redact_text(screened_log(self.pod, part))
-
-
-class _Run(NamedTuple):
-    """One error that keeps coming."""
-
-    slots: int
-    error: str
-    began: float
-    last: float
-    pause: float
-
-
-@dataclass
-class _Errors:
-    """Those of one workload."""
-
-    lines: dict[str, str] = field(default_factory=dict)  # an example of each
-    slots: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
-    watched_since: float = 0  # how far back its log is known
-    counted_until: int = 0
-    read_at: float = 0  # a log that could not be read has not fallen silent
-    usual: set[str] | None = None  # once it has failed: those that kept coming too, and are no part of that
-    pauses: dict[str, float] = field(default_factory=dict)  # of those that it has failed by, which one line brings back
-
-    def add(self, line: _Line) -> None:
-        # Whatever might be a credential is left out for every pod alike, so that an error stays the same one.
-        error = gist(redact_unfamiliar(redact_text(without_name(line.text, line.pod))))
-        if error not in self.lines and len(self.lines) >= MAX_ERRORS:
-            error = _other(line.text)
-            if error not in self.lines:  # the first of them were taken for errors of their own
-                rare = [
-                    e for e, text in self.lines.items() if _other(text) == error and len(self.slots[e]) < STEADY_SLOTS
-                ]
-                self.slots[error] = {slot for each in rare for slot in self.slots[each]}
-        if error not in self.lines:
-            self.lines[error] = shown(line.safe(line.text))
-        self.slots[error].add(int(line.at // SLOT))
-
-    @property
-    def known(self) -> list[str]:
-        """A log with many errors has more to come."""
-        return list(dict.fromkeys([*self.lines, *(_OTHERS.values() if len(self.lines) >= MAX_ERRORS / 4 else ())]))
-
-    def runs(self) -> Iterator[_Run]:
-        for error, line in self.lines.items():
-            times = sorted(slot * SLOT for slot in self.slots[error] if self.read_at - slot * SLOT <= WINDOW)
-            if len(times) >= (1 if error in self.pauses else STEADY_SLOTS) and _OF_WORK.search(line):
-                pause = max([self.pauses.get(error, 0), *(later - earlier for earlier, later in pairwise(times))])
-                if self.read_at - times[-1] <= 2 * pause + 2 * SLOT:
-                    yield _Run(len(times), error, times[0], times[-1], pause)
+ONSET_LINES = 5000
+"""Lines that are read further back, to find when an error began that fills those five minutes."""
+NEW_SECONDS = 86400
 
 
 class Logs:
-    def __init__(self, reader: Reader, probed: Collection[tuple[str, str]]) -> None:
-        """`probed` are the Services and routes to which Stratus sends requests, and which would drown out users'."""
+    def __init__(self, reader: Reader, probed: Collection[Probed]) -> None:
+        """`probed` is what Stratus asks for, which would drown out users' requests."""
         self._reader = reader
         self._probed = probed
         self._cursors: dict[tuple[str, str], float] = {}
         self._routes: dict[Ref, dict[str, str]] = defaultdict(dict)  # each as it may be shown
-        self._errors: dict[Ref, _Errors] = {}
+        self._errors: dict[Ref, ErrorLog] = {}
         self._due = 0.0
         self.recalled: dict[str, float] = {}  # the subjects that are known to fail, and their pauses
         self.note = ""
@@ -124,7 +54,7 @@ class Logs:
         self._due = now + max(SLOT, len(chosen) / READS_PER_SECOND)
         lines = min(LINES // max(len(chosen), 1), MOST_LINES)
         reads = in_parallel(partial(self._read, pod, container, now, lines) for _, pod, container in chosen)
-        logs: dict[Ref, list[_Line]] = defaultdict(list)
+        logs: dict[Ref, list[Line]] = defaultdict(list)
         problems = []
         for (workload, pod, container), read in zip(chosen, reads, strict=True):
             if isinstance(read, StratusError):
@@ -132,7 +62,7 @@ class Logs:
                 continue
             logs[workload] += read
             known_since = read[0].at if len(read) >= lines * 0.9 else max(now - WINDOW, _started(pod, container))
-            self._errors.setdefault(workload, _Errors(watched_since=known_since, counted_until=int(now // SLOT)))
+            self._errors.setdefault(workload, ErrorLog(watched_since=known_since, counted_until=int(now // SLOT)))
         running = {workload for workload, *_ in every}
         for workload in self._errors.keys() - (running - logs.keys()):
             self._errors[workload].read_at = now
@@ -144,19 +74,25 @@ class Logs:
         tallies: list[Tally] = []
         for workload, log in logs.items():
             parsed = [(line, access_log.parse(line.text)) for line in sorted(log)]
-            own = self._own_routes(workload, snapshot, graph)
-            accesses = [(line, hit) for line, hit in parsed if hit and access_log.is_from_user(line.text)]
-            tallies += self._count_requests(workload, [(line, hit) for line, hit in accesses if hit.route not in own])
-            errors = [line for line, hit in parsed if not hit and _is_error(line.text)]
+            hits = [(line, hit) for line, hit in parsed if hit]
+            tallies += self._count_requests(workload, list(self._of_users(hits, workload, snapshot, graph)))
+            errors = [line for line, hit in parsed if not hit and line.is_error]
             tallies += self._count_errors(workload, errors, now, probe_failed_at)
         return tallies
 
     def errors(self) -> list[Tally]:
         """The errors that each workload is known to log, and an entry for having read its log at all."""
         return [
-            Tally(subject=subject, source="error_log", requests=0, failed=0, about=(workload,))
+            Tally(
+                subject=_subject(workload, each),
+                source="error_log",
+                requests=0,
+                failed=0,
+                about=(workload,),
+                is_stray=errors.is_stray(each),
+            )
             for workload, errors in self._errors.items()
-            for subject in (_subject(workload), *(_subject(workload, each) for each in errors.known))
+            for each in ("", *errors.known)
         ]
 
     def symptoms(self, snapshot: Snapshot) -> Iterator[Symptom]:
@@ -175,41 +111,62 @@ class Logs:
                     size=1,
                     detail=f"it keeps logging: {errors.lines[run.error]}",
                     about=(workload,),
-                    since=run.began,
+                    since=errors.onsets.get(run.error) or run.began,
                     source="error_log",
                     pause=run.pause,
                     last_seen=run.last,
                 )
 
-    def _is_new(self, run: _Run, workload: Ref, snapshot: Snapshot) -> bool:
+    def _is_new(self, run: Run, workload: Ref, snapshot: Snapshot) -> bool:
         """It began lately or with a release, or comes about as often as when it was seen to begin."""
         is_recalled = (run.last - run.began) / run.slots < 2 * self.recalled.get(_subject(workload), 0)
-        began_lately = run.began - self._errors[workload].watched_since > 3 * run.pause + 30
-        return is_recalled or began_lately or _was_released(workload, snapshot)
+        errors = self._errors[workload]
+        if is_recalled or run.began - errors.watched_since > run.silence or _was_released(workload, snapshot):
+            return True
+        if run.error not in errors.onsets:
+            errors.onsets[run.error] = self._onset(run, errors.latest[run.error], snapshot)
+        return snapshot.taken_at - (errors.onsets[run.error] or 0) < NEW_SECONDS
 
-    def _read(self, pod: Json, container: str, now: float, lines: int) -> list[_Line]:
+    def _onset(self, run: Run, line: Line, snapshot: Snapshot) -> float | None:
+        try:
+            log = self._lines(line.pod, line.container, 0, snapshot.taken_at, ONSET_LINES)
+        except StratusError:
+            return None
+        pod, is_whole = snapshot.find(line.pod), len(log) < ONSET_LINES * 0.9
+        return run.onset_in(log, _started(pod, line.container) if pod and is_whole else math.inf)
+
+    def _read(self, pod: Json, container: str, now: float, lines: int) -> list[Line]:
         key = pod["metadata"]["uid"], container
         cursor = self._cursors.get(key, now - WINDOW)
-        text = self._reader.log_since(Ref.of(pod), container, cursor, lines)
-        log = [_Line(at, line, Ref.of(pod)) for at, line in entries(text, now) if at > cursor]
+        log = self._lines(Ref.of(pod), container, cursor, now, lines)
         self._cursors[key] = max([cursor, *(line.at for line in log)])
         return log
 
-    def _own_routes(self, workload: Ref, snapshot: Snapshot, graph: Graph) -> set[str]:
-        """What Kubernetes, Prometheus and Stratus ask of it."""
-        probes = [
+    def _lines(self, pod: Ref, container: str, since: float, now: float, most: int) -> list[Line]:
+        text = self._reader.log_since(pod, container, since, most)
+        return [Line(at, line, pod, container) for at, line in entries(text, now) if at > since]
+
+    def _of_users(
+        self, hits: Sequence[tuple[Line, Access]], workload: Ref, snapshot: Snapshot, graph: Graph
+    ) -> Iterator[tuple[Line, Access]]:
+        """Without what Kubernetes, Prometheus and Stratus ask of it."""
+        checks = [
             container.get(kind, {}).get("httpGet", {}).get("path", "/")
             for container in containers_of(snapshot.find(workload) or {})
             for kind in ("readinessProbe", "livenessProbe", "startupProbe")
         ]
+        theirs = {access_log.route_of("GET", path) for path in ("/metrics", *checks) if path != "/"}
         fronts = {user.name for user in graph.users(workload)}
-        ours = {route for service, route in self._probed if service in fronts}
-        return ours | {access_log.route_of("GET", path) for path in ("/metrics", *probes) if path != "/"}
+        ours = {(each.method, each.path) for each in self._probed if each.service in fronts}
+        for line, hit in hits:
+            may_be_ours = (hit.method, hit.path) in ours and not access_log.has_agent(line.text)
+            if access_log.is_from_user(line.text) and hit.route not in theirs and not may_be_ours:
+                yield line, hit
 
-    def _count_requests(self, workload: Ref, log: Sequence[tuple[_Line, access_log.Access]]) -> Iterator[Tally]:
+    def _count_requests(self, workload: Ref, log: Sequence[tuple[Line, Access]]) -> Iterator[Tally]:
         """By the second, for each route and for all together: a broken route may be a small part of the whole."""
         routes = self._routes[workload]
-        seconds: dict[tuple[str, int], list[access_log.Access]] = defaultdict(list)
+        seconds: dict[tuple[str, int], list[Access]] = defaultdict(list)
         for line, hit in log:
             seconds["", int(line.at)].append(hit)
             if hit.route and hit.route not in routes and len(routes) < MAX_ROUTES * (1 + hit.failed):
@@ -223,12 +180,13 @@ class Logs:
                 source="access_log",
                 requests=len(hits),
                 failed=len(failed),
+                refused=sum(hit.refused for hit in hits) if route else 0,
                 at=second,
                 about=(workload,),
                 failure=f"status {failed[-1].status}" if failed else "",
             )
 
-    def _count_errors(self, workload: Ref, log: Sequence[_Line], now: float, probe_failed_at: float) -> Iterator[Tally]:
+    def _count_errors(self, workload: Ref, log: Sequence[Line], now: float, probe_failed_at: float) -> Iterator[Tally]:
         errors = self._errors[workload]
         for line in log:
             errors.add(line)
@@ -255,19 +213,6 @@ def _subject(workload: Ref, error: str = "") -> str:
     return f"errors of {workload}" + f" like “{error}”" * bool(error)
 
 
-def without_name(line: str, pod: Ref) -> str:
-    """Many loggers put the host's name in each line, which would make every error of a new pod a new one."""
-    return line.replace(pod.name, "…")
-
-
-def _other(line: str) -> str:
-    return _OTHERS[bool(_OF_WORK.search(line))]
-
-
-def _is_error(line: str) -> bool:
-    return kind_of(line) is not None and not is_telemetry(line)
-
-
 def _containers(snapshot: Snapshot, services: Services) -> Iterator[tuple[Ref, Json, str]]:
     """The running ones. One pod of every workload comes before a second of any, and entries and new pods first."""
     fronts = {name_of(pod) for each in services.selecting() if services.is_entry(each) for pod in services.pods(each)}
@@ -283,14 +228,14 @@ def _containers(snapshot: Snapshot, services: Services) -> Iterator[tuple[Ref, J
 
 
 def _started(pod: Json, container: str) -> float:
-    status = next(status for status in pod["status"]["containerStatuses"] if status["name"] == container)
-    return parse_time(status["state"]["running"]["startedAt"])
+    states = (each["state"] for each in pod["status"].get("containerStatuses", []) if each["name"] == container)
+    return next((parse_time(state["running"]["startedAt"]) for state in states if "running" in state), math.inf)
 
 
 def _was_released(workload: Ref, snapshot: Snapshot) -> bool:
     """Whether its pods have lately replaced those of another revision, whose logs are gone."""
     obj, pods = snapshot.find(workload), snapshot.pods_of(workload)
-    is_young = any(snapshot.taken_at - created_at(pod) < RELEASE_SECONDS for pod in pods)
+    is_young = any(snapshot.taken_at - created_at(pod) < NEW_SECONDS for pod in pods)
     revisions = snapshot.revisions_of(workload)
     if adapter_of(workload).revision_kind == "ReplicaSet":
         return len(revisions) > 1 and is_young

@@ -14,7 +14,7 @@ from stratus.tools.errors import StratusError
 from stratus.tools.kube.objects import Ref
 from stratus.tools.kube.snapshot import Snapshot
 from stratus.tools.kube.workloads import runs_pods
-from stratus.tools.telemetry.access_log import is_server_error, route_of
+from stratus.tools.telemetry.access_log import Probed, is_server_error, route_of
 from stratus.tools.telemetry.prometheus import Prometheus
 
 INTERVAL = 2.0
@@ -59,9 +59,9 @@ class _Sum:
 
 
 class RequestMetrics:
-    def __init__(self, prometheus: Prometheus, probed: Collection[tuple[str, str]]) -> None:
+    def __init__(self, prometheus: Prometheus, probed: Collection[Probed]) -> None:
         self._prometheus = prometheus
-        self._probed = {route.partition(" ")[2] for _, route in probed}
+        self._probed = {route_of("", each.path) for each in probed}
         self._last: dict[_Series, float] = {}
         self._polled_at: float | None = None
         self.note = ""
@@ -108,31 +108,30 @@ class RequestMetrics:
         self._polled_at, self._last = at, last | dict(values)
         if began is None:
             return
-        sums: dict[Ref, dict[str, _Sum]] = defaultdict(lambda: defaultdict(_Sum))
+        sums: dict[tuple[Ref, bool], dict[str, _Sum]] = defaultdict(lambda: defaultdict(_Sum))
         for series, value in values.items():
             labels, earlier = dict(series), last.get(series, 0)
-            if not (place := _place(labels, snapshot)) or self._is_ours(labels):
+            routes = [labels[name] for name in _ROUTE if name in labels]
+            if not (place := _place(labels, snapshot)) or any(map(_NOT_FROM_USERS.fullmatch, routes)):
                 continue
-            total, added = sums[place][labels.get("__name__", "")], value - earlier if value >= earlier else value
+            # Users cannot be told from the probes there, which would drown out those of the other routes.
+            is_probed = any(route_of("", route) in self._probed for route in routes)
+            total, added = sums[place, is_probed][labels.get("__name__", "")], value - earlier * (value >= earlier)
             total.requests += added
             total.failed += added * _is_failure(labels)
-        for place, by_name in sums.items():
+        for (place, is_probed), by_name in sums.items():
             counted = next((by_name[name] for name in _COUNTERS if name in by_name), _Sum())
             if counted.requests >= 1:
                 yield Tally(
-                    subject=f"request metrics of {place}",
+                    subject=f"request metrics of {place}" + " on probed routes" * is_probed,
                     source="metrics",
                     requests=round(counted.requests),
                     failed=round(counted.failed),
                     at=at,
                     seconds=at - began,
                     about=(place,),
-                    latencies=tuple(_mean_latency(by_name))[:1],
+                    latencies=() if is_probed else tuple(_mean_latency(by_name))[:1],
                 )
-
-    def _is_ours(self, labels: Mapping[str, str]) -> bool:
-        routes = [labels[name] for name in _ROUTE if name in labels]
-        return any(_NOT_FROM_USERS.fullmatch(route) or route_of("", route) in self._probed for route in routes)
 
 
 def _place(labels: Mapping[str, str], snapshot: Snapshot) -> Ref | None:

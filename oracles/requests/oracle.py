@@ -32,7 +32,7 @@ class Requests:
         self._prometheus = prometheus
         self._pace = pace
         self._probes = Probes(settings, http, pace)
-        self._users = Users(reader, prometheus, settings.tolerated_failures, self._probes.routes)
+        self._users = Users(reader, prometheus, settings.tolerated_failures, self._probes.targets)
         self._measured: set[str] = set()
         self._probe_failed_at = -math.inf
 

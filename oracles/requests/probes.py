@@ -13,7 +13,7 @@ from stratus.oracles.settings import OracleSettings, Probe
 from stratus.tools.errors import StratusError
 from stratus.tools.graph import Graph
 from stratus.tools.kube.snapshot import Snapshot
-from stratus.tools.telemetry.access_log import PROBE_AGENT, route_of
+from stratus.tools.telemetry.access_log import PROBE_AGENT, Probed
 from stratus.tools.telemetry.http import Http
 from stratus.tools.telemetry.urls import ServiceUrl
 from stratus.tools.threads import threads
@@ -35,10 +35,10 @@ class Probes:
         self.derived = DerivedProbes(http, settings.probe_samples, pace) if wanted else None
 
     @property
-    def routes(self) -> set[tuple[str, str]]:
-        """The Service and route of each configured one."""
+    def targets(self) -> set[Probed]:
+        """Of those that are configured and go to a Service."""
         targets = [(ServiceUrl.parse(probe.url, self._http.namespace), probe) for probe in self._settings.probes]
-        return {(url.service.name, route_of(probe.method, url.path)) for url, probe in targets if url}
+        return {Probed(url.service.name, probe.method, url.path.partition("?")[0]) for url, probe in targets if url}
 
     def send(
         self, snapshot: Snapshot, graph: Graph, only: Collection[str] | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from stratus.oracles.reading import OWN_EVIDENCE, Symptom, Tally
+from stratus.oracles.requests.error_log import is_of_jobs
 from stratus.oracles.requests.logs import Logs, total_of
 from stratus.oracles.requests.metrics import RequestMetrics
 from stratus.oracles.requests.traffic import Traffic
@@ -10,6 +11,7 @@ from stratus.tools.graph import Graph
 from stratus.tools.kube.objects import Ref
 from stratus.tools.kube.reader import Reader
 from stratus.tools.kube.snapshot import Snapshot
+from stratus.tools.telemetry.access_log import Probed
 from stratus.tools.telemetry.prometheus import Prometheus
 
 A_DAY = 86400
@@ -18,7 +20,7 @@ OUTAGE = 0.5  # so large a share of failures is never usual, however long it has
 
 class Users:
     def __init__(
-        self, reader: Reader, prometheus: Prometheus | None, tolerated: float, probed: Collection[tuple[str, str]]
+        self, reader: Reader, prometheus: Prometheus | None, tolerated: float, probed: Collection[Probed]
     ) -> None:
         self._logs = Logs(reader, probed)
         self._metrics = RequestMetrics(prometheus, probed) if prometheus else None
@@ -53,15 +55,16 @@ class Users:
         return [note for note in (self._logs.note, self._metrics and self._metrics.note) if note]
 
     def symptoms(self, snapshot: Snapshot) -> list[Symptom]:
-        """One for each workload's failing routes. Errors speak only for a workload that counts no failure itself."""
+        """One for each workload's failing routes. Errors speak only of what a workload does not count itself."""
         counted = [s for s in self._traffic.symptoms if snapshot.find(s.about[0])]
         by_route = {s.about for s in counted if s.source == "access_log" and s.subject != total_of(s.about[0])}
         counted = [s for s in counted if s.about not in by_route or s.subject != total_of(s.about[0])]
-        telling = {t.about for t in self._traffic.recent if t.source == "access_log"} | {s.about for s in counted}
+        failing = {symptom.about for symptom in counted}
+        serving = {tally.about for tally in self._traffic.recent if tally.source == "access_log"}
         logged = [
-            symptom
-            for symptom in self._logs.symptoms(snapshot)
-            if symptom.about not in telling or symptom.subject in self._told
+            s
+            for s in self._logs.symptoms(snapshot)
+            if s.subject in self._told or (s.about not in failing and (s.about not in serving or is_of_jobs(s.detail)))
         ]
         self._told |= {symptom.subject for symptom in logged}
         return [s.model_copy(update={"recurring": self._is_usual(s, snapshot)}) for s in counted] + logged

@@ -13,7 +13,7 @@ from stratus.oracles.panel import Observation, Panel
 from stratus.oracles.pool import in_parallel
 from stratus.oracles.reading import Symptom, subject_of
 from stratus.oracles.requests.direct import DirectProbe, direct_probes
-from stratus.oracles.requests.logs import without_name
+from stratus.oracles.requests.error_log import without_name
 from stratus.oracles.requests.pace import may_be_shedding
 from stratus.oracles.requests.probing import Failure, Success, tally
 from stratus.oracles.requests.traffic import WINDOW

@@ -11,6 +11,7 @@ from stratus.oracles.verdict.reference import Norm
 FINE = (0.015, 0.05)
 COARSE = (0.25, 0.6)  # while pods are replaced, which costs most apps a few requests
 ERROR_LOG = (0.05, 0.2)
+LEAST_ACCEPTED = 10  # fewer requests do not show that a route used to let its users in
 STALLED = 10  # the timeouts of two stalls
 
 
@@ -21,6 +22,10 @@ class Comparison:
         margins = COARSE if coarse else ERROR_LOG if first.source == "error_log" else FINE
         bounds = bounds or Bounds.above(norm.failed - norm.excused, norm.requests - norm.excused, *margins)
         self._failures = RateTest(bounds) if bounds else None
+        # Clients err all the time, so only a leap in their errors is the app's.
+        accepted = first.source == "access_log" and norm.requests - norm.failed - norm.refused >= LEAST_ACCEPTED
+        leap = Bounds.above(norm.refused, int(norm.requests - norm.failed), *COARSE) if accepted else None
+        self._refusals = RateTest(leap) if leap else None
         self._latency = Latency(norm, norm.median) if norm.median is not None and not coarse else None
 
     def add(self, tally: Tally) -> None:
@@ -31,6 +36,8 @@ class Comparison:
         self._total = Tally.total([self._total, tally.model_copy(update={"latencies": ()})])
         if self._failures:
             self._failures.add(tally.at, tally.failed, tally.requests, tally.timeouts)
+        if self._refusals:
+            self._refusals.add(tally.at, tally.refused, tally.requests)
         if self._latency and tally.latencies:
             self._latency.add(tally)
 
@@ -42,6 +49,9 @@ class Comparison:
     def harm(self) -> Symptom | None:
         if self._failures and self._failures.is_shown:
             return self._total.symptom()
+        if self._refusals and self._refusals.is_shown:
+            refused = self._total.model_copy(update={"failed": self._total.refused, "failure": "status 4xx"})
+            return refused.symptom()
         if self._latency and (slowness := self._latency.harm):
             detail, size = slowness
             return self._total.symptom(detail).model_copy(update={"size": size, "is_slowness": True})

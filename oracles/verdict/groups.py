@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stratus.oracles.reading import Symptom, Tally
-from stratus.oracles.requests.logs import SLOT, total_of
+from stratus.oracles.requests.error_log import SLOT
+from stratus.oracles.requests.logs import total_of
 from stratus.oracles.requests.probing import Failure, Success
 from stratus.oracles.sequential import RULED_OUT, Bounds, RateTest, log_ratio
 from stratus.oracles.verdict.comparison import ERROR_LOG

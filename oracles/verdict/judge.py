@@ -19,6 +19,7 @@ from stratus.tools.kube.workloads import runs_pods
 from stratus.tools.schema import Model
 
 GRACE = 2.0  # long enough for endpoints to catch up with pods, and no longer
+FEW_FAILED = 0.1  # with a smaller share of failures, a route was working
 Finding = Literal["better", "unchanged", "worse", "unknown", "unsettled"]
 
 
@@ -186,7 +187,7 @@ class Judge:
         """On a path that was failing, a failure may only have moved on. Only what was seen to work can be broken."""
         if tally.source in OWN_EVIDENCE and self.criteria.was_troubled(tally.about):
             norm = self.reference.norms.get(tally.key, Norm())
-            return bool(norm.requests and not norm.failed)
+            return norm.failed < FEW_FAILED * norm.requests
         return self.concerns(tally.symptom(" "))
 
     def _worse_now(self) -> list[Symptom]:

@@ -20,6 +20,7 @@ class Norm(Model):
     requests: int = 0
     failed: float = 0
     excused: int = 0  # of those, the timeouts that would not count as harm after the change either
+    refused: int = 0
     seconds: float = 0
     answers: frozenset[Answer] = frozenset()
     median: float | None = None
@@ -42,6 +43,7 @@ class Norm(Model):
             requests=tally.requests,
             failed=tally.failed,
             excused=excused,
+            refused=tally.refused,
             seconds=tally.seconds,
             answers=frozenset(tally.answers),
             median=median,
@@ -71,7 +73,7 @@ class Reference(Model):
         return cls(
             at=observation.at,
             symptoms={symptom.key: symptom for symptom in sample.symptoms},
-            norms={tally.key: Norm.of(tally) for tally in traffic}
+            norms={tally.key: Norm.of(tally) for tally in traffic if not tally.is_stray}
             | {each.key: Norm.of(each, sample.excused(each), sample.least_overhead(each)) for each in sample.probes},
             watched={reading.oracle: reading.watched - reading.unrelated for reading in observation.readings},
             derived=any(reading.derived for reading in observation.readings),

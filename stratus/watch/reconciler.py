@@ -247,7 +247,7 @@ class Reconciler:
         if before := incident.before_deploy:  # a comparison takes many requests, so it is made once an interval
             is_due = self.deploys.sampled_at == seen.observation.at
             return is_due and on_probation((), before, agents)[0].state == "passed"
-        if agents.detector(incident.focus).slowness(seen):
+        if agents.detector(incident.focus).doubt(seen, incident.symptoms):
             return False
         pause = max((symptom.pause for symptom in incident.symptoms), default=0)
         length = min(max(settle.probation, MARGIN * pause), settle.longest_probation)

@@ -123,7 +123,7 @@ class Conclusion:
     def _advice(self, policy: Policy) -> str:
         mitigator = self.repairs.mitigator
         if not self.left.symptoms:
-            return "`stratus diagnose` says how things are now."
+            return self.left.doubt.advice if self.left.doubt else "`stratus diagnose` says how things are now."
         if self.waiting is None:
             advice = next((cause.advice for cause in self._suspects if cause.advice), NO_LEAD)
             spent = [] if mitigator.has_budget else ["The incident's attempts are used up (policy.max_attempts)."]

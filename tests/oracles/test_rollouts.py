@@ -3,7 +3,7 @@
 import pytest
 
 from stratus.oracles.health.oracle import Health
-from tests.oracles.builders import Logs, ago, deployment, event_about, make, pod, service, snapshot
+from tests.oracles.builders import NOW, Logs, ago, deployment, event_about, make, pod, service, snapshot
 
 READY = {"httpGet": {"port": 8080, "path": "/ready"}}
 REFUSED = "Readiness probe failed: dial tcp 10.0.0.7: connect: connection refused"
@@ -133,3 +133,9 @@ def test_the_wait_for_a_node_does_not_use_up_the_time_to_start():
     placed = pod(ready=False, age=300, state={"waiting": {"reason": "ContainerCreating"}})
     placed["status"]["conditions"].append({"type": "PodScheduled", "status": "True", "lastTransitionTime": ago(10)})
     assert is_pending(deployment(), placed)
+
+
+def test_a_pod_that_has_long_been_unready_does_not_date_a_new_outage():
+    pods = [pod(ready=False, age=2 * 86400), pod(ready=False, age=500), pod(age=3 * 86400)]
+    (symptom,) = Health().read(snapshot(deployment(replicas=3), pods, service())).symptoms
+    assert NOW - symptom.since <= 500

@@ -42,13 +42,16 @@ def test_other_lines_are_not_taken_for_requests(line):
     assert access_log.parse(line) is None
 
 
+CART = access_log.Probed("web", "GET", "/cart/1")
+
+
 class App:
     """One pod, whose log and counters are given as functions of the seconds before and after NOW."""
 
-    def __init__(self, line=lambda _: [], counted=None, age=3600, released=False, probed=()):
+    def __init__(self, line=lambda _: [], counted=None, age=3600, released=False, probed=(), reach=300):
         self.line, self.counted, self.now, self.is_lost = line, counted, NOW, False
         self.objects = [*deployment(**READY)[: 2 + released], pod(age=age, **READY), service()]
-        self.log = [(at, each) for at in range(-min(age, 300), 120) for each in line(at)]
+        self.log = [(at, each) for at in range(-min(age, reach), 120) for each in line(at)]
         self.users = Users(self, self if counted else None, 0.02, probed)
 
     def log_since(self, pod, container, since, lines):
@@ -112,8 +115,13 @@ def test_a_flap_tells_how_long_it_pauses():
 
 
 def test_the_requests_of_kubernetes_and_of_stratus_are_not_users():
-    lines = [hit("/ready", 503), hit("/", 500, "kube-probe/1.34"), hit("/", 500, "stratus-probe"), hit("/cart/1", 500)]
-    assert App(lambda _: lines, probed={("web", "GET /cart/*")}).look().tallies == []
+    lines = [hit("/ready", 503), hit("/", 500, "kube-probe/1.34"), hit("/", 500, "stratus-probe"), "GET /cart/1 500"]
+    assert App(lambda _: lines, probed={CART}).look().tallies == []
+
+
+@pytest.mark.parametrize("line", [hit("/cart/1", 500), hit("/cart/2", 500), "GET /cart/2 500"])
+def test_a_probe_does_not_hide_the_users_of_its_route(line):
+    assert App(lambda _: [line], probed={CART}).subjects() == ["GET /cart/* in the log of Deployment/web"]
 
 
 def test_no_line_is_counted_twice():
@@ -127,7 +135,9 @@ def test_no_line_is_counted_twice():
     [
         pytest.param("ERROR request failed", -60, {}, True, id="began lately"),
         pytest.param("ERROR request failed", -999, {"released": True}, True, id="came with a release"),
-        pytest.param("ERROR request failed", -999, {}, False, id="as it always has"),
+        pytest.param("ERROR request failed", -999, {"reach": 3600}, True, id="began before the window"),
+        pytest.param("ERROR request failed", -9999, {"reach": 3600}, False, id="as it always has"),
+        pytest.param("ERROR request failed", -9999, {"age": 9000, "reach": 9000}, False, id="as far as is read"),
         pytest.param("ERROR request failed", -3, {}, False, id="a moment"),
         pytest.param("ERROR cannot refresh the cache", -60, {}, False, id="of no request"),
         pytest.param("ERROR otlp export request failed", -60, {}, False, id="telemetry"),
@@ -148,7 +158,7 @@ def test_errors_that_are_never_worded_alike_count_together():
 
 
 def test_a_new_error_shows_beside_one_that_was_always_there():
-    app = App(lambda at: ["ERROR request was cancelled"] + ["ERROR request failed"] * (-30 < at < 0))
+    app = App(lambda at: ["ERROR request was cancelled"] + ["ERROR request failed"] * (-30 < at < 0), reach=3600)
     assert [symptom.detail for symptom in app.look().symptoms] == ["it keeps logging: ERROR request failed"]
     assert app.subjects(20) == []
 
@@ -178,6 +188,13 @@ def test_metrics_show_a_new_failure_rate_and_know_an_old_one(since, recurring):
     app = App(counted=lambda at: {"200": 10**7 + 20 * at, "404": 10**6 + at, "500": max(at - since, 0)})
     (symptom,) = app.look().symptoms
     assert (symptom.subject, symptom.recurring) == ("request metrics of Deployment/web", recurring)
+
+
+def test_failures_on_a_probed_route_are_counted_apart():
+    app = App(counted=lambda at: {"200": 10**7 + 20 * at, "500": max(at + 100, 0)}, probed={CART})
+    query = app.query
+    app.query = lambda promql: [Series(each.labels | {"handler": "/cart/7"}, each.value) for each in query(promql)]
+    assert app.subjects() == ["request metrics of Deployment/web on probed routes"]
 
 
 def test_a_counter_that_is_reset_counts_from_zero():

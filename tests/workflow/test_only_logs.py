@@ -65,3 +65,23 @@ def test_an_old_error_is_no_new_one_for_naming_its_pod(site, worker):
     site.cluster._numbers = itertools.cycle(["bcd", "fgh", "jkl"])
     site.sleep(20)
     assert site.try_change(site.with_env("mailer", BANNER="winter")).outcome == "committed"
+
+
+def test_an_error_that_came_once_does_not_excuse_a_stream_of_it(site, worker):
+    once = int(site.now()) + 5
+    worker.says = lambda process, _: [FAILED] * bool(process.number("BROKEN") or site.now() == once)
+    site.sleep(120)
+    assert site.try_change(site.with_env("mailer", BROKEN=1)).outcome == "rolled_back"
+
+
+def test_an_access_log_says_nothing_of_jobs(site, worker):
+    served = '10.0.0.1 - - "GET /status HTTP/1.1" 200 2 "-" "curl/8"'
+    worker.says = lambda *_: [FAILED] + [served] * (site.now() % 20 == 0)
+    site.sleep(60)
+    assert site.operations().diagnose().outcome == "incident"
+
+
+def test_errors_that_began_before_the_window_are_an_incident_at_first_sight(site, worker):
+    worker.says = lambda *_: [FAILED]
+    site.sleep(400)
+    assert site.operations().diagnose().outcome == "incident"

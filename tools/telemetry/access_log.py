@@ -21,8 +21,15 @@ _STATUS_FIELD = re.compile(rf"(?i:status(?:_?code)?|response_?code){_IS}{_STATUS
 _METHOD_FIELD = re.compile(rf"\b{_METHOD}\b")
 _PATH_FIELD = re.compile(rf"(?:(?i:path|ur[il]|route|target){_IS}|[A-Z]{{3}} ){_PATH}")
 _VARIABLE = re.compile(r"/(?!v\d+(?:/|$))[^/]*\d[^/]*")
+_AGENT = re.compile(r'"[^"]*" "[^"]*"|(?i:user[_-]?agent)')  # the combined format has it after the referrer
 ROUTE_DEPTH = 3
 PROBE_AGENT = "stratus-probe"
+
+
+class Probed(NamedTuple):
+    service: str
+    method: str
+    path: str  # without its query
 
 
 class Access(NamedTuple):
@@ -38,6 +45,10 @@ class Access(NamedTuple):
     def failed(self) -> bool:
         return is_server_error(self.status)
 
+    @property
+    def refused(self) -> bool:
+        return 400 <= self.status < 500
+
 
 def parse(line: str) -> Access | None:
     for pattern in _FORMATS:
@@ -48,6 +59,10 @@ def parse(line: str) -> Access | None:
         path = _PATH_FIELD.search(line)
         return Access(method["method"], path["path"], int(status["status"])) if path else None
     return None
+
+
+def has_agent(line: str) -> bool:
+    return bool(_AGENT.search(line))
 
 
 def is_from_user(line: str) -> bool:

@@ -64,7 +64,8 @@ def probation(incident: IncidentState, round: Round) -> tuple[Literal["diagnose"
     if result.state == "passed" and not round.left.symptoms and incident.symptom_keys - cured:
         repairs.watched.clear()  # what went only during this probation was not watched by it, and may have paused
         return "probation", incident
-    if result.state == "passed" and (doubt := detector.slowness(round.left)):
+    if result.state == "passed" and (doubt := detector.doubt(round.left, incident.symptoms)):
+        round.left = replace(round.left, doubt=doubt)
         round.result = Result(state="unconfirmed", reason=f"{doubt.reason}, which may be what is left of the fault")
         return "close", incident.but(may_recur_until=panel.now())  # so that `watch` takes it up if it returns
     if round.awaiting or round.left.lost:

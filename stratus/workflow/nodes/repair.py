@@ -133,6 +133,9 @@ def _put_back(idea: Idea, revert: Attempt, incident: IncidentState, round: Round
         record("exonerated", f"The change to {idea.cause.culprit} is back, and does no harm.", revert.transaction)
     elif returned and not round.runner.regression(tried) and round.agents.observer.outlast(returned):
         repairs.reproduced.add(revert.transaction)
+        if revert.reference and tried.reference:  # it may have come back by itself, so probation must outlast that
+            for symptom in returned:
+                round.agents.observer.note_pause(symptom.key, tried.reference.at + tried.lasted - revert.reference.at)
         record("reproduced", "The fault came back with the change, and went with it again.", revert.transaction)
     else:
         repairs.offers[revert.transaction] = _offer(idea, revert, proposal, incident.namespace)
