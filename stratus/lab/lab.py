@@ -140,8 +140,9 @@ class Lab:
             digests = {name: digest for name, _, digest, *_ in map(str.split, listing.splitlines())}
             return names[-1] not in digests or len({digests.get(name) for name in names}) > 1
 
-        if lacking := list(filter(lacks, self._ctrs())):
-            self._import(replace(image, names=names), lacking, progress)
+        with store.locked(self._folder.root / "images.lock", progress):  # containerd refuses a name that another adds
+            if lacking := list(filter(lacks, self._ctrs())):
+                self._import(replace(image, names=names), lacking, progress)
 
     def import_image(
         self, image: Image | Path, progress: store.Progress = store.silent, only: network.Node | None = None

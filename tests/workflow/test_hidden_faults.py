@@ -111,6 +111,6 @@ def test_a_fault_that_returns_by_itself_during_the_put_back_convicts_no_change(s
 
     site.cluster._tick = flapping
     site.sleep(3)
-    report = site.run()
-    assert site.recorded("reproduced")
+    report = site.operations().run()
+    assert any(each.plan["summary"].startswith("Put back") for each in report.attempts)
     assert (report.outcome, report.certainty, "BANNER" in site.env()) == ("escalated", "unproven", True)
