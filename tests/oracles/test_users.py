@@ -116,6 +116,7 @@ def test_a_flap_tells_how_long_it_pauses():
 
 def test_the_requests_of_kubernetes_and_of_stratus_are_not_users():
     lines = [hit("/ready", 503), hit("/", 500, "kube-probe/1.34"), hit("/", 500, "stratus-probe"), "GET /cart/1 500"]
+    lines += [hit("/cart/1", 500, "-"), '{"method":"GET","path":"/cart/1","status":500,"user_agent":null}']
     assert App(lambda _: lines, probed={CART}).look().tallies == []
 
 

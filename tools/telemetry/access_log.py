@@ -21,7 +21,8 @@ _STATUS_FIELD = re.compile(rf"(?i:status(?:_?code)?|response_?code){_IS}{_STATUS
 _METHOD_FIELD = re.compile(rf"\b{_METHOD}\b")
 _PATH_FIELD = re.compile(rf"(?:(?i:path|ur[il]|route|target){_IS}|[A-Z]{{3}} ){_PATH}")
 _VARIABLE = re.compile(r"/(?!v\d+(?:/|$))[^/]*\d[^/]*")
-_AGENT = re.compile(r'"[^"]*" "[^"]*"|(?i:user[_-]?agent)')  # the combined format has it after the referrer
+# The combined format has it after the referrer. A server may leave it out when its handler has crashed.
+_AGENT = re.compile(rf'"[^"]*" "\w|(?i:user[_-]?agent){_IS}(?!null)\w')
 ROUTE_DEPTH = 3
 PROBE_AGENT = "stratus-probe"
 

@@ -111,6 +111,14 @@ errors:
     pattern: "can.{1,2}t write against a read only (replica|slave)"
     next_step: 'Run `INFO replication`. Send writes to the primary, or promote this one with `REPLICAOF NO ONE`.'
   - system: Redis
+    meaning: read-only
+    pattern: 'Not enough good (replicas|slaves) to write'
+    next_step: 'Compare `INFO replication` with min-replicas-to-write, and bring the missing replicas back.'
+  - system: Redis
+    meaning: schema
+    pattern: 'Operation against a key holding the wrong kind of value'
+    next_step: 'Find the key with `MONITOR` and `TYPE`, and who wrote it. Rename it to keep its value.'
+  - system: Redis
     meaning: connections
     pattern: 'max number of clients reached'
     setting: '^maxclients$'

@@ -27,6 +27,15 @@ def test_a_field_that_a_patch_added_to_a_service_is_unset(world: World) -> None:
     assert "internalTrafficPolicy" not in world.repaired()["spec"]
 
 
+def test_the_clients_of_a_store_are_restarted_if_its_service_going_back_is_not_enough(world: World) -> None:
+    world.deploy("db", template("db", image="valkey:8"))
+    world["Service/db"]["spec"]["internalTrafficPolicy"] = "Local"
+    patched(world["Service/db"], {"f:spec": {"f:internalTrafficPolicy": {}}})
+    world.log("api", "ERROR db:7000: You can't write against a read only replica.")
+    first, *_, last = next(cause for cause in world.causes() if cause.rule == "service-change").remedies
+    assert last.actions == (*first.actions, Restart(target=ref("api")))
+
+
 @pytest.mark.parametrize(("value", "left"), [("1", [{}]), ("elsewhere", [])])
 def test_a_patched_number_goes_back_to_its_default_and_other_text_stays(world: World, value: str, left: list) -> None:
     world.deploy("api", template("api", envFrom=[{"configMapRef": {"name": "options"}}]))

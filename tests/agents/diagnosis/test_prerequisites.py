@@ -212,6 +212,16 @@ def test_a_paused_rollout_that_holds_the_address_for_a_failing_call_is_resumed(w
     assert world.causes()[0].rule == "held-rollout" and "paused" not in world.repaired()["spec"]
 
 
+@pytest.mark.parametrize(("account", "roles", "is_bound"), [("api", 1, True), ("api", 2, False), ("default", 1, False)])
+def test_a_bare_403_binds_only_the_one_idle_role_to_an_account_of_its_own(world, account, roles, is_bound):
+    world.deploy("api", template("api"))["spec"]["template"]["spec"]["serviceAccountName"] = account
+    for number in range(roles):
+        world.add("Role", f"finder-{number}", rules=LISTING)
+    world.log("api", "ERROR HTTP Error 403: Forbidden")
+    plans = [plan.summary for cause in world.causes() for plan in cause.remedies if cause.rule == "api-access"]
+    assert plans == ["Bind Role/finder-0 to ServiceAccount/api"] * is_bound
+
+
 def test_a_role_that_is_bound_to_nobody_is_bound(world: World) -> None:
     bind(world, "gone")
     world.add("Role", "finder", rules=LISTING)

@@ -6,6 +6,7 @@ A log is anybody's text, so it never decides what a Role holds.
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from stratus.agents.diagnosis.analysis.facts import Facts
 from stratus.agents.diagnosis.analysis.relevance import NAMED, POSSIBLE, UNLIKELY
@@ -18,21 +19,24 @@ from stratus.tools.fields import apply
 from stratus.tools.kube.objects import Json, Ref, name_of
 
 _REFUSAL = re.compile(r'cannot (\w+) resource \\*"([\w/.-]+)\\*" in API group \\*"([\w.-]*)\\*"( at the cluster)?')
+_BARE_REFUSAL = re.compile(r"\b403\W+Forbidden")
 _NAMED = re.compile(r'"([\w.-]+)\\*" is forbidden')
 
 
 @dataclass(frozen=True)
 class _Need:
     account: str
-    verb: str
-    resource: str
-    group: str
-    is_cluster_wide: bool
+    verb: str = ""  # where the log does not say, any right may be the one
+    resource: str = ""
+    group: str = ""
+    is_cluster_wide: bool = False
     name: str = ""
 
     def is_met_by(self, role: Json | None) -> bool:
         asked = {"verbs": self.verb, "resources": self.resource, "apiGroups": self.group}
         rules = [] if self.is_cluster_wide else (role or {}).get("rules") or []
+        if not self.verb:
+            return bool(rules)
         rules = [rule for rule in rules if self.name in (rule.get("resourceNames") or [self.name])]
         return any(all({word, "*"} & set(rule.get(key) or ()) for key, word in asked.items()) for rule in rules)
 
@@ -54,6 +58,11 @@ def refused(facts: Facts) -> Iterator[Finding]:
             moved = any("serviceAccountName" in c.path for u in facts.recent_updates(workload) for c in u.reverts)
             fit = UNLIKELY if moved else NAMED if plan else POSSIBLE
             yield Finding("api-access", culprit, summary, advice, [plan] if plan else [], fit=fit, victims=[ref])
+        elif account != "default" and any(_BARE_REFUSAL.search(each.error.line) for each in facts.errors_of(ref)):
+            for culprit, why, plan in islice(_repairs(facts, workload, _Need(account)), 1):
+                summary = f"{ref} is refused with a 403, and ServiceAccount/{account} has no Role here{why}"
+                advice = f"If the API server is what refuses, bind ServiceAccount/{account} to the Role that it needs."
+                yield Finding("api-access", culprit, summary, advice, [plan], (), "suspect", POSSIBLE, [ref])
 
 
 def _repairs(facts: Facts, workload: Json, need: _Need) -> Iterator[tuple[Ref, str, Plan]]:

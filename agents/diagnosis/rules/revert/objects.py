@@ -18,6 +18,7 @@ from stratus.agents.diagnosis.evidence.copies import nodes
 from stratus.agents.diagnosis.evidence.gateways import rivals_of
 from stratus.agents.diagnosis.evidence.grants import GRANT_KINDS, account_of, accounts_in, grants_to
 from stratus.agents.diagnosis.evidence.history import Update, written_at
+from stratus.agents.diagnosis.evidence.stores import holds_data
 from stratus.agents.diagnosis.finding import Finding
 from stratus.agents.diagnosis.remedies import owners, plans
 from stratus.tools.fields import apply
@@ -62,6 +63,8 @@ def changed(facts: Facts) -> Iterator[Finding]:
         if remedies := [*plans.taking_back(facts, obj), *([plans.deleting(ref)] if is_added else [])]:
             if ref.kind == "ServiceAccount":  # it is read when a pod is made
                 remedies = [plans.then(plan, plans.restarting(victim)) for plan in remedies]
+            if ref.kind == "Service" and (callers := _connected(facts, ref)):
+                remedies += [plans.then(remedies[0], plans.restarting(*callers))]
             what = f": {plans.narrate(ref, updates[0].reverts[0])}" if updates else ""
             summary = f"{ref} {'changed' if was_edited(facts, obj) else 'was added'} {plans.ago(facts, at)}{what}"
             advice = f"Compare it with its source: `{plans.kubectl('get', ref)} -o yaml --show-managed-fields`."
@@ -72,6 +75,13 @@ def changed(facts: Facts) -> Iterator[Finding]:
 
 def _may_fail(facts: Facts, service: Ref) -> bool:
     return facts.is_failing(service) or bool(facts.errors_near(service)) or service in facts.silent_scope
+
+
+def _connected(facts: Facts, service: Ref) -> list[Ref]:
+    """The failing callers of a store. Their open connections outlast a change to its Service."""
+    callers = [each for each in facts.objects(facts.graph.users(service)) if is_workload(each) and not holds_data(each)]
+    is_store = any(map(holds_data, facts.backends_of(service)))
+    return [ref for ref in map(Ref.of, callers) if is_store and facts.errors_of(ref)]
 
 
 def _is_loose(facts: Facts, obj: Json) -> bool:
