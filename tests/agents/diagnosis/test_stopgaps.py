@@ -135,6 +135,17 @@ def test_a_pod_of_no_workload_that_lacks_the_port_leaves_the_service(world: Worl
     assert world.after(diagnose(world.evidence())[0].remedies[0])["metadata"]["labels"] == {"owner": "sam"}
 
 
+@pytest.mark.parametrize(("said", "is_named"), [("could not obtain lock on row", True), ("no template", False)])
+def test_a_new_one_off_pod_on_a_contended_server_is_named_and_left_to_a_person(world: World, said, is_named) -> None:
+    world.deploy("db", template("db", image="postgres:17"))
+    spec = template("shell", CALLS)["spec"]
+    world.add("Pod", "shell", 60, spec=spec, status=world["Pod/api-pod"]["status"])
+    world.log("api", f"ERROR {said}")
+    shell = [cause for cause in diagnose(world.evidence()) if cause.culprit.name == "shell"]
+    named = [(cause.remedies, "kubectl delete" in cause.advice) for cause in shell]
+    assert named == [((), True)] * is_named
+
+
 def test_a_cron_job_loses_the_label_that_puts_its_pods_behind_a_service(world: World) -> None:
     run = {"metadata": {"labels": {"role": "api"}}, "spec": {"containers": [{"name": "main"}]}}
     cron = world.add("CronJob", "nightly", spec={"jobTemplate": {"spec": {"template": run}}})

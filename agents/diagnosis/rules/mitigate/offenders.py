@@ -32,10 +32,10 @@ _PAUSE = ("metadata", "annotations", f"experiment.{CHAOS_MESH}/pause")
 
 def competing(facts: Facts) -> Iterator[Finding]:
     """`noisy-neighbour`: a new workload uses the same server as a failing one, or a new Job calls an overloaded one.
-    It is scaled to 0 or suspended. For a Job with no retries, the advice has the command.
+    It is scaled to 0 or suspended. For a one-off pod, or a Job with no retries, the advice has the command.
     """
     victims = list(filter(facts.is_failing, facts.workloads))
-    for suspect in facts.snapshot.all(*WORKLOAD_KINDS, "Job", "CronJob"):
+    for suspect in facts.snapshot.all(*WORKLOAD_KINDS, "Job", "CronJob", "Pod"):
         if _is_background(facts, suspect) and Ref.of(suspect) not in facts.pod_failures:
             older = [each for each in victims if is_new(facts, suspect, each)]
             found = [finding for victim in older if (finding := _competing(facts, suspect, victim))]
@@ -105,13 +105,15 @@ def _competing(facts: Facts, suspect: Json, hurt: Ref) -> Finding | None:
     is_routine = bool(controller_of(suspect))  # as a CronJob's runs are
     if ref.kind == "Job" and not is_routine and load_on(facts, hurt):  # any other caller may be a user's
         contended += [service for service in used if hurt in facts.graph.dependencies(service)]
-    if not (contended or (not (known or is_routine) and any(used[server] for server in shared))):
+    if not (contended or (not (known or is_routine or ref.kind == "Pod") and any(used[server] for server in shared))):
         return None
     servers = plans.listed(contended or shared)
     advice = f"Find out what {ref} does to {servers} before it runs again."
     if ref.kind == "Job" and not is_retried(suspect):
         command = f"""kubectl -n {ref.namespace} patch {str(ref).lower()} -p '{{"spec":{{"suspend":true}}}}'"""
         advice = f"If {ref} can be interrupted, run `{command}`. Stratus does not, since it must not run twice."
+    if ref.kind == "Pod":
+        advice = f"If {ref} can be given up, run `{plans.kubectl('delete', ref)}`. That cannot be undone."
     advice = " ".join([advice, *(error.next_step for _, error in known[:1])])
     tie = f"as the failing {hurt} does" if shared else f"while {hurt} is overloaded"
     summary = f"{ref} came {plans.ago(facts, written_at(suspect))}, and uses {servers} {tie}"
@@ -159,6 +161,8 @@ def _picks(selector: Json, home: str, pod: Json) -> bool:
 
 def _is_background(facts: Facts, obj: Json) -> bool:
     """Whether it is at work, and nothing calls it."""
+    if obj["kind"] == "Pod":
+        return not controller_of(obj) and is_live(obj)
     if obj["kind"] == "Job":
         return bool(obj.get("status", {}).get("active"))
     if obj["kind"] == "CronJob":
