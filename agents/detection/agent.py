@@ -37,7 +37,7 @@ class Detector:
         incident = self._when_steady(thorough=False)
         if thorough:
             watched = _rollouts(incident) if self._observer.settings.progress_wait else set()
-            incident = self._after_deaths(self._after_progress(incident, watched))
+            incident = self._after_warnings(self._after_progress(incident, watched))
             if self._may_overlook_failures(incident):
                 incident = self._when_steady(thorough=True)
             incident = self._after_doubts(incident)
@@ -118,10 +118,13 @@ class Detector:
             incident = self._when_steady(thorough=False)
         return incident
 
-    def _after_deaths(self, incident: Incident) -> Incident:
-        """One death is no incident, but it may be how one begins."""
-        until = last_death(incident.observation.snapshot) + 2 * self._observer.settings.probation
-        return self._watched(incident, until)
+    def _after_warnings(self, incident: Incident) -> Incident:
+        """One death, or an alert that is still pending, is no incident. But it may be how one begins."""
+        now = incident.observation.at
+        firm = (s.model_copy(update={"pending": False}) for s in incident.others if s.oracle == "alerts" and s.pending)
+        began = (alert.since or 0 for alert in firm if not (self._focus or self._is_noise(alert, now)))
+        latest = max([last_death(incident.observation.snapshot), *began])
+        return self._watched(incident, latest + 2 * self._observer.settings.probation)
 
     def _after_doubts(self, incident: Incident) -> Incident:
         """Slow answers may turn into failures."""

@@ -86,6 +86,13 @@ def test_a_few_failures_on_a_troubled_path_do_not_excuse_an_outage(site):
     assert site.try_change(site.with_env(USERS_FAIL=1)).outcome == "rolled_back"
 
 
+def test_all_is_not_well_just_before_an_alert_fires(site):
+    site.monitor()
+    site.release(JOBS_FAIL=1)
+    site._http.prometheus._active["JobsFailing"] = site.now() - 30
+    assert site.operations().diagnose().outcome == "incident"
+
+
 def test_an_alert_has_not_gone_because_its_rule_has(site, monkeypatch):
     site.monitor()
     site.release(JOBS_FAIL=1)
