@@ -8,6 +8,7 @@ import contextlib
 import secrets
 import time
 from collections.abc import Callable
+from urllib.parse import quote
 
 from stratus.bench import dirt, history
 from stratus.bench.app import App
@@ -140,11 +141,9 @@ class Stage:
         """The alerts about the app, without those about the dirt."""
         if not self.source.alerts:
             return []
-        prometheus = Ref("Service", monitoring.NAME, monitoring.NAMESPACE)
-        alerts = self.cluster.reader.proxy(prometheus, monitoring.PORT, "/api/v1/alerts", timeout=20).json()
         return [
             alert["labels"]["alertname"]
-            for alert in alerts["data"]["alerts"]
+            for alert in self._ask_prometheus("alerts")["alerts"]
             if alert["state"] in states
             and alert["labels"].get("namespace") == self.namespace
             and alert["labels"].get("service") not in map(name_of, self.dirt)
@@ -154,7 +153,15 @@ class Stage:
         if not wait_until(lambda: not self.grader.problems(), 240, interval=2):
             problems = "; ".join(self.grader.problems())
             raise StratusError(f"The app does not work even before the fault: {problems}.", "Check its manifests.")
+        if self.source.alerts:  # no alert misses a pod that Prometheus has never seen up
+            query = "query?query=" + quote(f'min(up{{namespace="{self.namespace}"}}) == 1')
+            wait_until(lambda: self._ask_prometheus(query)["result"], 30, interval=2)
         self.cluster.wait("the alerts to clear", lambda: not self.alerts())
+
+    def _ask_prometheus(self, path: str) -> Json:
+        prometheus = Ref("Service", monitoring.NAME, monitoring.NAMESPACE)
+        reply = self.cluster.reader.proxy(prometheus, monitoring.PORT, f"/api/v1/{path}", timeout=20)
+        return dict(reply.json()["data"])
 
     def clean_up(self) -> None:
         while self.afterwards:
