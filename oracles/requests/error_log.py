@@ -36,13 +36,8 @@ class Line(NamedTuple):
         return redact_text(screened_log(self.pod, part))
 
     @property
-    def is_error(self) -> bool:
-        return kind_of(self.text) is not None and not is_telemetry(self.text)
-
-    @property
     def error(self) -> str:
-        """Whatever might be a credential is left out for every pod alike, so that an error stays the same one."""
-        return gist(redact_unfamiliar(redact_text(without_name(self.text, self.pod))))
+        return error_in(without_name(self.text, self.pod))
 
 
 class Run(NamedTuple):
@@ -61,7 +56,7 @@ class Run(NamedTuple):
 
     def onset_in(self, log: Sequence[Line], started: float) -> float | None:
         """When it first came, if that log shows a time without it. A quiet process may have logged nothing before."""
-        first = next((line for line in log if line.is_error and line.error == self.error), None)
+        first = next((line for line in log if is_error(line.text) and line.error == self.error), None)
         return first.at if first and first.at - (started if first is log[0] else log[0].at) > self.silence else None
 
 
@@ -113,6 +108,15 @@ class ErrorLog:
 def without_name(line: str, pod: Ref) -> str:
     """Many loggers put the host's name in each line, which would make every error of a new pod a new one."""
     return line.replace(pod.name, "…")
+
+
+def is_error(line: str) -> bool:
+    return kind_of(line) is not None and not is_telemetry(line)
+
+
+def error_in(line: str) -> str:
+    """Whatever might be a credential is left out for every pod alike, so that an error stays the same one."""
+    return gist(redact_unfamiliar(redact_text(line)))
 
 
 def is_of_jobs(line: str) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 
 from stratus.oracles.pool import in_parallel
 from stratus.oracles.reading import Symptom, Tally
-from stratus.oracles.requests.error_log import SLOT, ErrorLog, Line, Run
+from stratus.oracles.requests.error_log import SLOT, ErrorLog, Line, Run, is_error
 from stratus.oracles.requests.traffic import WINDOW
 from stratus.oracles.services import Services
 from stratus.tools.errors import StratusError
@@ -76,7 +76,7 @@ class Logs:
             parsed = [(line, access_log.parse(line.text)) for line in sorted(log)]
             hits = [(line, hit) for line, hit in parsed if hit]
             tallies += self._count_requests(workload, list(self._of_users(hits, workload, snapshot, graph)))
-            errors = [line for line, hit in parsed if not hit and line.is_error]
+            errors = [line for line, hit in parsed if not hit and is_error(line.text)]
             tallies += self._count_errors(workload, errors, now, probe_failed_at)
         return tallies
 

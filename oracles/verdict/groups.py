@@ -10,16 +10,16 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from stratus.oracles.reading import Symptom, Tally
-from stratus.oracles.requests.error_log import SLOT
+from stratus.oracles.requests.error_log import SLOT, error_in, is_error
 from stratus.oracles.requests.logs import total_of
 from stratus.oracles.requests.probing import Failure, Success
 from stratus.oracles.sequential import RULED_OUT, Bounds, RateTest, log_ratio
 from stratus.oracles.verdict.comparison import ERROR_LOG
 from stratus.tools.kube.objects import Ref
 from stratus.tools.kube.secrets import screened_log
-from stratus.tools.redact import redact_text, redact_unfamiliar
+from stratus.tools.redact import redact_text
 from stratus.tools.telemetry import access_log
-from stratus.tools.telemetry.logs import gist, is_telemetry, kind_of, shown
+from stratus.tools.telemetry.logs import shown
 
 # Of the pairs in which only one pod failed, the changed pod's share. If it is no worse, that is half at most.
 ONE_SIDED = Bounds(0.5, 0.8)
@@ -124,5 +124,4 @@ def _accesses(log: Log, since: float) -> list[tuple[float, access_log.Access]]:
 
 
 def _error(line: str) -> str:
-    is_error = not access_log.parse(line) and kind_of(line) is not None and not is_telemetry(line)
-    return gist(redact_unfamiliar(redact_text(line))) if is_error else ""
+    return error_in(line) if not access_log.parse(line) and is_error(line) else ""

@@ -153,7 +153,7 @@ class Stage:
         if not wait_until(lambda: not self.grader.problems(), 240, interval=2):
             problems = "; ".join(self.grader.problems())
             raise StratusError(f"The app does not work even before the fault: {problems}.", "Check its manifests.")
-        if self.source.alerts:  # no alert misses a pod that Prometheus has never seen up
+        if self.source.alerts:  # the loss of a pod that Prometheus has never seen up raises no alert
             query = "query?query=" + quote(f'min(up{{namespace="{self.namespace}"}}) == 1')
             wait_until(lambda: self._ask_prometheus(query)["result"], 30, interval=2)
         self.cluster.wait("the alerts to clear", lambda: not self.alerts())

@@ -42,8 +42,8 @@ class _Need:
 
 
 def refused(facts: Facts) -> Iterator[Finding]:
-    """`api-access`: a log shows an RBAC refusal. The plan restores or binds what somebody once wrote. No rule is
-    written from a log.
+    """`api-access`: a log shows an RBAC refusal, or a bare 403 in a workload whose own ServiceAccount has no Role.
+    The plan restores or binds what somebody once wrote. No rule is written from a log.
     """
     for ref, workload in facts.workloads.items():
         account = account_of(workload)
